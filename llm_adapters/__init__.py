@@ -1,0 +1,1 @@
+"""Language models: the deep providers and the local model."""

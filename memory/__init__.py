@@ -1,0 +1,1 @@
+"""What Clarion remembers, and how it finds it again."""

@@ -1,0 +1,1 @@
+"""The conversation, its wire protocols, the HTTP API and the command line."""

@@ -1,0 +1,26 @@
+"""What a server is started with."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+
+
+@dataclass(frozen=True)
+class Settings:
+    host: str = "127.0.0.1"
+    port: int = 8300
+    data: Path = Path(click.get_app_dir("clarion"))
+    database: str | None = None
+    deep: str | None = None
+    deep_url: str | None = None
+    local_model: str = "HuggingFaceTB/SmolLM2-360M-Instruct"
+    clara: str | None = None
+    base_model: str | None = None
+    device: str = "auto"
+    quantization: str = "auto"
+    stt_model: str = "openai/whisper-base"
+    voice: str = "en_US-ljspeech-medium"
+    language: str = "en"
+    min_score: float | None = None
+    max_callers: int = 8
