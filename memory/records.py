@@ -1,0 +1,133 @@
+"""What goes into the memory and what comes out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from typing import Any, Literal
+
+ROLES = ("user", "assistant", "exchange", "note", "document")
+DURABILITIES = ("permanent", "persistent", "standard", "ephemeral")
+SIGNALS = ("keyword", "dense", "latent")
+MAX_TEXT = 100_000
+MAX_METADATA = 64_000
+MAX_NAME = 256
+
+
+class InvalidInput(ValueError):
+    """The caller's mistake. The message names it and holds none of the user's words."""
+
+
+class UnknownMemory(LookupError):
+    """This user has no memory with that id."""
+
+
+class StoreError(Exception):
+    """The database cannot be opened, read or written."""
+
+
+@dataclass(frozen=True)
+class History:
+    """A memory's ties to others, by key, so that they survive an export. Each is made once both ends are stored."""
+
+    replaces: Sequence[str] = ()
+    replaced_by: str | None = None
+    drew_on: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class NewMemory:
+    """`said_at` defaults to `metadata["timestamp"]`, then to now; its UTC offset is kept.
+
+    `speaker`, `tags`, `emotions` and `topic` in `metadata` are searchable. `key` is an import's stable identity.
+    `drew_on` names the memories that it derives from and is forgotten with. With `history`, no ties are inferred.
+    """
+
+    text: str
+    role: str = "user"
+    session_id: str | None = None
+    said_at: datetime | None = None
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    durability: str = "standard"
+    supersedes: int | Sequence[int] | None = None
+    source: str | None = None
+    key: str | None = None
+    drew_on: Sequence[int] = ()
+    history: History | None = None
+
+
+@dataclass(frozen=True)
+class Memory:
+    """`id` is negative for the moment between a capture and its commit; the service accepts either id."""
+
+    id: int
+    text: str
+    role: str
+    session_id: str | None
+    said_at: datetime
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    durability: str = "standard"
+    superseded_by: int | None = None
+    source: str | None = None
+    key: str = ""
+    mse_loss: float = 0.0
+
+    @property
+    def speaker(self) -> str:
+        return str(self.metadata.get("speaker") or "")
+
+
+@dataclass(frozen=True)
+class Hit:
+    """`score` is relevance from 0 to 1; `latent_score` is CLaRa's raw cosine."""
+
+    memory: Memory
+    score: float
+    latent_score: float | None = None
+
+
+@dataclass(frozen=True)
+class Filters:
+    """All that are set must hold. Dates are inclusive, and `search` wants every one of its words."""
+
+    conversation: str | None = None
+    source: str | None = None
+    tag: str | None = None
+    emotion: str | None = None
+    topic: str | None = None
+    role: str | None = None
+    durability: str | None = None
+    since: date | None = None
+    until: date | None = None
+    search: str | None = None
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """One turn. `asked` is the assistant's previous question, and `used` the memories that the reply drew on."""
+
+    conversation_id: str | None
+    said: str
+    reply: str = ""
+    asked: str = ""
+    said_at: datetime | None = None
+    timezone: str = "UTC"
+    used: Sequence[int] = ()
+    always: bool = False
+    supersedes: Sequence[int] = ()
+
+
+@dataclass(frozen=True)
+class Line:
+    id: str
+    role: Literal["user", "assistant"]
+    text: str
+    used: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Whether to search, the tier that decided, and the seconds that each tier took."""
+
+    search: bool
+    tier: str
+    timings: dict[str, float]
