@@ -1,0 +1,77 @@
+"""How long a silence ends the turn, given the words before it."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+FINISHED_QUESTION_S = 0.15
+SHORT_ANSWER_S = 0.45
+STATEMENT_S = 0.7
+UNSURE_S = 1.0
+UNFINISHED_S = 1.6
+NOISE_S = 0.3
+PATIENCE = {"low": 2.0, "medium": 1.0, "auto": 1.0, "high": 0.6}
+
+# No sentence ends on these, whatever mark Whisper puts after them.
+NEVER_LAST = re.compile(
+    r"\b(a|an|the|my|your|our|their|and|but|or|because|if|than|whose|i|i'm|i've|i'll|i'd|it's|that's|there's"
+    r"|u+[hm]+|e+r+m*|hmm+)\W*$",
+    re.IGNORECASE,
+)
+# A question may end on these ("What is she allergic to?"); a statement seldom does.
+SELDOM_LAST = re.compile(
+    r"\b(to|of|for|with|from|at|in|on|by|about|into|is|are|was|were|am|be|has|have|had|will|would|can|could|should"
+    r"|called|named|like|so|well|then|when|which|who|we|they|he|she|just|very|some|need|want|get)\W*$",
+    re.IGNORECASE,
+)
+TRAILING_OFF = re.compile(r"(\.\.\.|[…,;:—-])\W*$")
+# People pause between the groups of a number and the letters of a name.
+DICTATING = re.compile(
+    r"(\d|\b(zero|one|two|three|four|five|six|seven|eight|nine|hundred|thousand)|\b[a-z]\W+[a-z])\W*$", re.IGNORECASE
+)
+SHORT_ANSWER = re.compile(
+    r"(yes|yeah|yep|no|nope|stop|wait|thanks|thank you|hello|hi|bye|goodbye|no,? thanks?( you)?|yes,? please)[.!]?",
+    re.IGNORECASE,
+)
+QUESTION_START = re.compile(
+    r"(wh(at|en|ere|o|ich|y)('s)?|how( \w+)?) (\w+ )?(is|are|was|were|do|does|did|am|has|have|can|should)\b",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Detection:
+    """How a caller's turns end: by meaning, after a fixed silence, or only when the caller says so."""
+
+    mode: Literal["semantic", "silence", "manual"] = "semantic"
+    eagerness: str = "auto"
+    silence_s: float = 0.5
+    threshold: float = 0.5
+    prefix_s: float = 0.3
+
+    def hold(self, text: str) -> float:
+        """The seconds of silence after `text` that end the turn."""
+        if self.mode == "manual":
+            return math.inf
+        if self.mode == "silence":
+            return self.silence_s
+        return _hold_by_meaning(text) * PATIENCE[self.eagerness]
+
+
+def _hold_by_meaning(text: str) -> float:
+    if not text:
+        return NOISE_S
+    if NEVER_LAST.search(text) or TRAILING_OFF.search(text):
+        return UNFINISHED_S
+    if text.endswith(("?", "？")):
+        # "What is?" is more often the start of a question than the whole of one.
+        opening = len(text.split()) < 3 or QUESTION_START.fullmatch(text[:-1])
+        return STATEMENT_S if opening else FINISHED_QUESTION_S
+    if SHORT_ANSWER.fullmatch(text):
+        return SHORT_ANSWER_S
+    if SELDOM_LAST.search(text):
+        return UNFINISHED_S
+    if DICTATING.search(text) or text[-1].isalnum():
+        return UNSURE_S
+    return SHORT_ANSWER_S if QUESTION_START.match(text) else STATEMENT_S
