@@ -1,0 +1,141 @@
+"""A new memory, checked and worked out into the row that stores it."""
+
+import hashlib
+import json
+import re
+import uuid
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, timezone
+from typing import Any
+
+from dateutil import parser
+from sqlalchemy import Row
+
+from memory import claims, sentences, words
+from memory.records import DURABILITIES, MAX_METADATA, MAX_NAME, MAX_TEXT, ROLES, InvalidInput, Memory, NewMemory
+
+_LABELLED_BY = {"tag": "tags", "emotion": "emotions", "topic": "topic"}
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Draft:
+    """`fact` is the part of the text that can replace an older fact, or be replaced."""
+
+    new: NewMemory
+    row: dict[str, Any]
+    labels: set[tuple[str, str]]
+    fact: str
+    said_at: datetime
+
+    @property
+    def passage(self) -> str:
+        return passage(self.row["speaker"], self.row["text"])
+
+
+def draft(new: NewMemory) -> Draft:
+    text = storable(new.text)
+    _check(new)
+    said_at, speaker = _said_at(new), _label(new.metadata.get("speaker") or "")
+    source = new.source or _label(new.metadata.get("source") or "") or None
+    stated = sentences.stated(text, new.role)
+    fact = "" if new.role == "document" else stated
+    labels = {("slot", claim.slot[:MAX_NAME]) for claim in claims.read(fact) if claim.subject}
+    for kind, name in _LABELLED_BY.items():
+        given = new.metadata.get(name) or new.metadata.get(kind) or []
+        labels |= {(kind, _label(value).lower()) for value in (given if isinstance(given, list | tuple) else [given])}
+    row = {
+        "text": text,
+        "role": new.role,
+        "session_id": new.session_id,
+        "speaker": speaker,
+        "said_at": said_at.astimezone(UTC).replace(tzinfo=None),
+        "utc_offset": int((said_at.utcoffset() or timedelta()).total_seconds()),
+        "said_on": said_at.date(),
+        "metadata": dict(new.metadata),
+        "durability": new.durability,
+        "source": source,
+        "key": hashed(new.key or uuid.uuid4().hex),
+        "digest": words.digest(text, new.role, speaker),
+        "is_fact": bool(stated),
+        "untagged": False,
+        "mse_loss": 0.0,
+        "terms": f" {' '.join(words.terms(text))} ",
+    }
+    return Draft(new, row, labels, fact, said_at)
+
+
+def recorded(row: Row[Any]) -> Memory:
+    said_at = row.said_at.replace(tzinfo=UTC).astimezone(timezone(timedelta(seconds=row.utc_offset)))
+    fields = (
+        "id",
+        "text",
+        "role",
+        "session_id",
+        "metadata",
+        "durability",
+        "superseded_by",
+        "source",
+        "key",
+        "mse_loss",
+    )
+    return Memory(said_at=said_at, **{name: getattr(row, name) for name in fields})
+
+
+def passage(speaker: str, text: str) -> str:
+    """A memory as the models read it."""
+    return f"{speaker}: {text}" if speaker else text
+
+
+def hashed(key: str) -> str:
+    """Keys outlive forgetting, so only their hashes are kept. An exported key is one already."""
+    if re.fullmatch("sha256:[0-9a-f]{32}", key):
+        return key
+    return f"sha256:{hashlib.sha256(key.encode(errors='replace')).hexdigest()[:32]}"
+
+
+def storable(text: str) -> str:
+    """Databases and tokenizers refuse NUL and half a surrogate pair."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def check_name(what: str, name: str | None, longest: int = MAX_NAME) -> None:
+    if name is not None and (len(name) > longest or _UNSTORABLE.search(name)):
+        raise InvalidInput(f"{what} must be valid text of at most {longest} characters.")
+
+
+def _label(value: object) -> str:
+    return _UNSTORABLE.sub("", str(value)).strip()[:MAX_NAME]
+
+
+def _check(new: NewMemory) -> None:
+    if not new.text.strip() or len(new.text) > MAX_TEXT:
+        raise InvalidInput(f"text must hold between 1 and {MAX_TEXT:,} characters.")
+    if new.role not in ROLES:
+        raise InvalidInput(f"role must be one of {', '.join(ROLES)}.")
+    if new.durability not in DURABILITIES:
+        raise InvalidInput(f"durability must be one of {', '.join(DURABILITIES)}.")
+    check_name("session_id", new.session_id)
+    check_name("source", new.source, 4096)
+    try:
+        size = len(json.dumps(dict(new.metadata), allow_nan=False, ensure_ascii=False).encode())
+    except (TypeError, ValueError, RecursionError):
+        raise InvalidInput("metadata must be plain JSON.") from None
+    if size > MAX_METADATA:
+        raise InvalidInput(f"metadata must be at most {MAX_METADATA:,} bytes of JSON.")
+
+
+def _said_at(new: NewMemory) -> datetime:
+    written = new.metadata.get("timestamp")
+    try:
+        if new.said_at or written in (None, ""):
+            moment = new.said_at or datetime.now(UTC)
+        elif isinstance(written, int | float):  # JavaScript clients count in milliseconds
+            moment = datetime.fromtimestamp(written / 1000 if written > 1e11 else written, UTC)
+        else:
+            moment = parser.isoparse(str(written).strip())
+        if not 1000 < moment.year < 9000:
+            raise ValueError
+    except (ValueError, OverflowError, OSError):
+        raise InvalidInput("metadata.timestamp must be an ISO 8601 time, such as 2026-03-02T09:00:00+01:00.") from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

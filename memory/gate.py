@@ -1,0 +1,90 @@
+"""Whether an utterance is worth a search: a free rule, then a classifier. In doubt or on failure, search."""
+
+import asyncio
+import logging
+import re
+import time
+from collections.abc import Awaitable, Callable
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+
+from memory import encoders, sentences, words
+from memory.records import Verdict
+from memory.store import DENSE_MODEL
+
+log = logging.getLogger(__name__)
+
+LONGEST = 200
+ANSWERS = frozenset({"yes", "yeah", "yep", "yup", "no", "nope", "nah", "sure", "right", "exactly", "absolutely"})
+_SURE = 0.65
+_STOCK = re.compile(
+    r"""(?:(?:u+[hm]+|h+m+|m+h*m+|a+h+|o+h+|e+r+m?|huh|hu+m|a?ha(?:ha)*|heh|lol|wow|whoa|gosh|oops|yeah|yea|yep|yup|yes|no
+    |nope|nah|ok|okay|k|alright|all\ right|right|sure|fine|good|great|nice|cool|perfect|awesome|lovely|exactly|absolutely
+    |definitely|indeed|true|really|well|so|and|hi|hello|hey|bye|goodbye|cheers|thanks|thank\ you|please|sorry|i\ see
+    |i\ know|got\ it|of\ course|good\ (?:morning|afternoon|evening|night)|never\ mind|clarion)\ )*""",
+    re.VERBOSE,
+)
+_HESITATION = re.compile(r"\b(?:u+[hm]+|er|oh|well)\b[ ,.]*", re.IGNORECASE)
+_COURTESY = re.compile(r"how (?:are you|s it going|are things|is it going|have you been|about that)|what s up|is that")
+_NAMES_SOMETHING = re.compile(r"\d|(?<=[a-z] )(?!I\b|OK\b|God\b|Clarion\b|Lord\b)[A-Z]|[^\W\x00-\u024f]")
+
+Classifier = Callable[[str], Awaitable[float]]
+
+
+async def classify(text: str, classifier: Classifier) -> Verdict:
+    """`classifier` gives the chance that a text is filler."""
+    began = time.perf_counter()
+    search = by_rule(text)
+    timings = {"rule": time.perf_counter() - began}
+    if search is not None:
+        return Verdict(search, "rule", timings)
+    try:
+        search = await classifier(text) < _SURE
+    except Exception as error:
+        log.warning("The gate's classifier failed (%s), so the text is searched.", type(error).__name__)
+        search = True
+    return Verdict(search, "classifier", timings | {"classifier": time.perf_counter() - began - timings["rule"]})
+
+
+def by_rule(text: str) -> bool | None:
+    """True to search, False to skip, and None to ask the classifier."""
+    if len(text) > LONGEST:
+        return True
+    plain = "".join(f"{word} " for word in words.words(text))
+    stock = _STOCK.match(plain)
+    if not (rest := plain[stock.end() :] if stock else plain):
+        return False
+    wants = re.match(r"(?:who|what|where|when|which|why|how|whose) ", rest) and sentences.asks(text)
+    return True if (wants and not _COURTESY.match(rest)) or _NAMES_SOMETHING.search(text) else None
+
+
+async def by_embedding(text: str) -> float:
+    return await asyncio.to_thread(filler_chance, text)
+
+
+def filler_chance(text: str) -> float:
+    """Kernel regression on the sentence embedding: far from every example, the answer falls to "content"."""
+    examples, weights = _fitted()
+    return float(_kernel(_embed([text]), examples)[0] @ weights)
+
+
+@cache
+def _fitted() -> tuple[encoders.Floats, encoders.Floats]:
+    filler, content = (
+        [line for row in part.splitlines() if not row.startswith("#") for line in row.split("|") if line]
+        for part in files("memory").joinpath("gate.txt").read_text("utf-8").split("\n\n")
+    )
+    examples = _embed(filler + content)
+    targets = np.array([1] * len(filler) + [0] * len(content), np.float32)
+    return examples, np.linalg.solve(_kernel(examples, examples) + 0.1 * np.eye(len(examples), dtype="f"), targets)
+
+
+def _embed(texts: list[str]) -> encoders.Floats:
+    return encoders.load(DENSE_MODEL).embed([_HESITATION.sub("", text).lower().strip(" .,!") for text in texts])
+
+
+def _kernel(first: encoders.Floats, second: encoders.Floats) -> encoders.Floats:
+    near: encoders.Floats = np.exp(2 * (np.einsum("id,jd->ij", first, second) - 1))
+    return near

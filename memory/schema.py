@@ -1,0 +1,115 @@
+"""The tables. Changing one takes a migration in `migrations/versions`."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Date,
+    DateTime,
+    Float,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+tables = MetaData()
+
+
+def _memory(name: str = "memory_id") -> Column[int]:
+    return Column(name, Integer, ForeignKey("memories.id", ondelete="CASCADE"), primary_key=True)
+
+
+# Every write first raises its user's revision. That orders a user's writers, and tells indexes what they have missed.
+users = Table(
+    "users",
+    tables,
+    Column("user_id", Text, primary_key=True),
+    Column("revision", BigInteger, nullable=False),
+)
+
+memories = Table(
+    "memories",
+    tables,
+    Column("id", Integer, primary_key=True),
+    Column("user_id", Text, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("session_id", Text),
+    Column("speaker", Text, nullable=False),
+    Column("said_at", DateTime, nullable=False),  # UTC
+    Column("utc_offset", Integer, nullable=False),  # seconds; 0 also stands for "unknown"
+    Column("said_on", Date, nullable=False),  # the day at that offset
+    Column("durability", Text, nullable=False),
+    Column("superseded_by", Integer, ForeignKey("memories.id", ondelete="SET NULL")),
+    Column("source", Text),
+    Column("key", Text, nullable=False),  # a hash
+    Column("digest", BigInteger, nullable=False),  # equal for repeats
+    Column("is_fact", Boolean, nullable=False),
+    Column("untagged", Boolean, nullable=False),  # waits for its emotions and topic
+    Column("mse_loss", Float, nullable=False),
+    Column("terms", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("metadata", JSON, nullable=False),
+    Index("memories_by_revision", "user_id", "revision"),
+    Index("memories_by_time", "user_id", "said_at", "id"),
+    Index("memories_by_session", "user_id", "session_id", "id"),
+    Index("memories_by_key", "user_id", "key", unique=True),
+    Index("memories_by_digest", "user_id", "digest"),
+    Index("memories_by_successor", "superseded_by"),
+    Index("memories_to_tag", "untagged"),
+    sqlite_autoincrement=True,
+)
+
+# Sentence embeddings and CLaRa's latents, as float16, each under the identity of the model that made it.
+vectors = Table(
+    "vectors",
+    tables,
+    _memory(),
+    Column("model", Text, primary_key=True),
+    Column("chunks", Integer, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
+# Kinds: tag, emotion, topic, and slot (what a fact is about, which finds the facts that it may replace).
+labels = Table(
+    "labels",
+    tables,
+    _memory(),
+    Column("kind", Text, primary_key=True),
+    Column("value", Text, primary_key=True),
+    Column("user_id", Text, nullable=False),
+    Index("labels_by_value", "user_id", "kind", "value", "memory_id"),
+)
+
+# A memory that derives from another is forgotten with it.
+origins = Table("origins", tables, _memory(), _memory("origin_id"), Index("origins_by_origin", "origin_id"))
+
+tombstones = Table(
+    "tombstones",
+    tables,
+    Column("memory_id", Integer, primary_key=True, autoincrement=False),
+    Column("user_id", Text, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Column("key", Text),
+    Index("tombstones_by_revision", "user_id", "revision"),
+    Index("tombstones_by_key", "user_id", "key"),
+)
+
+lines = Table(
+    "lines",
+    tables,
+    Column("position", Integer, primary_key=True),
+    Column("user_id", Text, nullable=False),
+    Column("conversation_id", Text, nullable=False),
+    Column("line_id", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("used", JSON, nullable=False),
+    Index("lines_by_id", "user_id", "conversation_id", "line_id", unique=True),
+    sqlite_autoincrement=True,
+)

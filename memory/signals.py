@@ -1,0 +1,73 @@
+"""The two kinds of search index: words by BM25, and vectors by FAISS. Both score rows numbered from zero."""
+
+import math
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import faiss
+import numpy as np
+from numpy.typing import NDArray
+
+from memory.encoders import Floats
+
+_COUNT_BITS = 3  # a posting is the row number, then how often the term occurs in it
+_K1, _B = 1.2, 0.5
+
+
+class Keywords:
+    def __init__(self) -> None:
+        self._postings: dict[str, array[int]] = {}
+
+    def add(self, row: int, terms: Iterable[str]) -> None:
+        for term, count in Counter(terms).items():
+            if term not in self._postings:
+                self._postings[term] = array("I")
+            self._postings[term].append(row << _COUNT_BITS | min(count, 2**_COUNT_BITS - 1))
+
+    def scores(self, terms: Iterable[str], lengths: Floats, alive: NDArray[np.bool_]) -> tuple[Floats, float]:
+        """Each row's BM25, and what a row of average length that held every term once would get."""
+        scores, whole = np.zeros(len(lengths), np.float32), 0.0
+        total, average = int(alive.sum()), max(float(lengths.mean()), 1.0)
+        for term in sorted(set(terms)):
+            postings = np.array(self._postings.get(term, ()), np.uint32)
+            postings = postings[alive[postings >> _COUNT_BITS]]
+            rows, counts = postings >> _COUNT_BITS, postings & (2**_COUNT_BITS - 1)
+            rarity = math.log((total + 1) / (max(len(rows), 1) * 0.5 + len(rows) * 0.5))
+            scores[rows] += rarity * counts * (_K1 + 1) / (counts + _K1 * (1 - _B + _B * lengths[rows] / average))
+            whole += rarity
+        return scores, whole
+
+
+class Vectors:
+    """Exact cosine search in half precision. A row may have several vectors, and its best one counts."""
+
+    def __init__(self) -> None:
+        self._index: faiss.IndexScalarQuantizer | None = None
+        self._rows = array("I")
+
+    def add(self, rows: Sequence[int], vectors: Floats) -> None:
+        if self._index is None:
+            kind = faiss.ScalarQuantizer.QT_fp16
+            self._index = faiss.IndexScalarQuantizer(vectors.shape[1], kind, faiss.METRIC_INNER_PRODUCT)
+        faiss.omp_set_num_threads(1)  # it is set per thread, and OpenMP's idle workers spin
+        self._index.add(_unit(vectors))
+        self._rows.extend(rows)
+
+    def scores(self, query: Floats, size: int) -> Floats:
+        """NaN for a row that has no vector."""
+        scores = np.full(size, np.nan, np.float32)
+        if self._index is not None:
+            faiss.omp_set_num_threads(1)
+            _, cosines, found = self._index.range_search(_unit(query.reshape(1, -1)), -2.0)
+            rows = np.array(self._rows)[found]
+            scores[rows] = cosines
+            beaten = cosines > scores[rows]
+            np.maximum.at(scores, rows[beaten], cosines[beaten])
+        return scores
+
+
+def _unit(vectors: Floats) -> Floats:
+    vectors = vectors.astype(np.float32)
+    unit: Floats = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
+    return unit

@@ -1,0 +1,146 @@
+"""Writing memories. Each function runs inside its scope's transaction."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sqlalchemy import delete, insert, select, update
+
+from memory import changes, drafts, periods, queries, sentences
+from memory.database import Scope, upsert
+from memory.drafts import Draft
+from memory.encoders import Floats
+from memory.records import History, InvalidInput, Memory, NewMemory
+from memory.schema import labels, memories, origins, vectors
+
+DENSE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+_RIVALS = 20
+
+
+def add(scope: Scope, draft: Draft, vector: Floats, replaces: Iterable[int] = ()) -> int:
+    """Insert a memory and its ties. `replaces` adds to what the caller named and what the rules find."""
+    new = draft.new
+    named = [new.supersedes] if isinstance(new.supersedes, int) else list(new.supersedes or ())
+    if len(queries.by_id(scope, named)) < len(set(named)):
+        raise InvalidInput("supersedes names a memory that does not exist.")
+    row = {**draft.row, "user_id": scope.user, "revision": scope.revision}
+    memory_id: int = scope.connection.execute(insert(memories).returning(memories.c.id), row).scalar_one()
+    _describe(scope, memory_id, draft, vector)
+    if new.history:
+        _restore(scope, memory_id, new.history)
+    else:
+        older, successor = rivals(scope, draft)
+        supersede(scope, [*named, *replaces, *(memory.id for memory in older)], memory_id)
+        if successor and successor.id not in named:
+            supersede(scope, [memory_id], successor.id)
+        _derive(scope, memory_id, queries.by_id(scope, new.drew_on))
+    return memory_id
+
+
+def add_unknown(scope: Scope, batch: Sequence[Draft], embedded: Floats) -> int:
+    known = queries.known_keys(scope, (draft.row["key"] for draft in batch))
+    before = len(known)
+    for draft, vector in zip(batch, embedded, strict=True):
+        if draft.row["key"] not in known:
+            known.add(draft.row["key"])
+            add(scope, draft, vector)
+    return len(known) - before
+
+
+def rivals(scope: Scope, draft: Draft) -> tuple[list[Memory], Memory | None]:
+    """The current facts that this one replaces, and the later one that replaces it if it arrives out of order."""
+    if not (slots := [value for kind, value in draft.labels if kind == "slot"]):
+        return [], None
+    latest = queries.labelled(scope, "slot", slots).order_by(labels.c.memory_id.desc()).limit(_RIVALS)
+    older, later = [], []
+    for other in queries.by_id(scope, scope.connection.scalars(latest).all()).values():
+        if other.superseded_by or other.speaker != draft.row["speaker"] or other.key == draft.row["key"]:
+            continue
+        fact = sentences.stated(other.text, other.role)
+        if other.said_at <= draft.said_at and changes.replaces(fact, draft.fact):
+            older.append(other)
+        elif other.said_at > draft.said_at and changes.replaces(draft.fact, fact):
+            later.append(other)
+    return older, min(later, key=lambda memory: memory.said_at, default=None)
+
+
+def repeated(scope: Scope, draft: Draft, anywhere: bool) -> Memory | None:
+    """The current memory that says this already. Unless `anywhere`, it must hold all that the new one would."""
+    same = queries.own(scope).where(memories.c.digest == draft.row["digest"], memories.c.superseded_by.is_(None))
+    new, day = draft.new, draft.said_at.date()
+    dated = periods.find(new.text, day) or (not anywhere and (new.said_at or "timestamp" in new.metadata))
+    for old in queries.fetch(scope, same.order_by(memories.c.id.desc()).limit(_RIVALS)):
+        holds_all = (old.session_id, old.source) == (new.session_id, draft.row["source"]) and all(
+            old.metadata.get(name) == value for name, value in new.metadata.items() if name != "timestamp"
+        )
+        if (anywhere or holds_all) and (not dated or old.said_at.date() == day):
+            return old
+    return None
+
+
+def supersede(scope: Scope, old: Iterable[int], new: int) -> None:
+    change(scope, set(old) - {new}, superseded_by=new)
+
+
+def change(scope: Scope, ids: Iterable[int], **values: Any) -> None:
+    for batch in queries.batches(queries.by_id(scope, ids)):
+        changing = update(memories).where(memories.c.id.in_(batch))
+        scope.connection.execute(changing.values(revision=scope.revision, **values))
+
+
+def revised(memory: Memory, **fields: Any) -> Draft:
+    same = (memory.text, memory.role, memory.session_id, memory.said_at, memory.metadata, memory.durability)
+    return drafts.draft(replace(NewMemory(*same, source=memory.source, key=memory.key), **fields))
+
+
+def reword(scope: Scope, memory_id: int, text: str, embedded: Floats) -> None:
+    """Change the text in place. The old wording stays as an earlier version, and is forgotten with it."""
+    old = queries.one(scope, memory_id)
+    add(scope, revised(old, key=None, history=History(replaced_by=old.key, drew_on=[old.key])), embedded[0])
+    draft = revised(old, text=text)
+    change(scope, [memory_id], **draft.row)
+    for derived in (labels, vectors):
+        scope.connection.execute(delete(derived).where(derived.c.memory_id == memory_id))
+    _describe(scope, memory_id, draft, embedded[1])
+
+
+def annotate(scope: Scope, memory_id: int, metadata: dict[str, Any]) -> None:
+    for memory in queries.by_id(scope, [memory_id]).values():
+        draft = revised(memory, metadata={**memory.metadata, **metadata})
+        change(scope, [memory_id], metadata=draft.row["metadata"], untagged=False)
+        scope.connection.execute(delete(labels).where(labels.c.memory_id == memory_id))
+        _label(scope, memory_id, draft)
+
+
+def attach(scope: Scope, memory_id: int, model: str, chunks: Floats) -> None:
+    row = {"memory_id": memory_id, "model": model, "chunks": len(chunks), "data": chunks.astype(np.float16).tobytes()}
+    scope.connection.execute(upsert(scope.connection, vectors).on_conflict_do_nothing(), row)
+
+
+def _describe(scope: Scope, memory_id: int, draft: Draft, vector: Floats) -> None:
+    attach(scope, memory_id, DENSE_MODEL, vector[None])
+    _label(scope, memory_id, draft)
+
+
+def _label(scope: Scope, memory_id: int, draft: Draft) -> None:
+    if rows := [{"memory_id": memory_id, "user_id": scope.user, "kind": k, "value": v} for k, v in draft.labels]:
+        scope.connection.execute(insert(labels), rows)
+
+
+def _derive(scope: Scope, memory_id: int, sources: Iterable[int]) -> None:
+    if rows := [{"memory_id": memory_id, "origin_id": source} for source in sources]:
+        scope.connection.execute(insert(origins), rows)
+
+
+def _restore(scope: Scope, memory_id: int, history: History) -> None:
+    def ids(keys: Sequence[str]) -> list[int]:
+        query = select(memories.c.id).where(
+            memories.c.user_id == scope.user, memories.c.key.in_([*map(drafts.hashed, keys)])
+        )
+        return list(scope.connection.scalars(query)) if keys else []
+
+    supersede(scope, ids(history.replaces), memory_id)
+    for successor in ids([history.replaced_by] if history.replaced_by else []):
+        supersede(scope, [memory_id], successor)
+    _derive(scope, memory_id, ids(history.drew_on))

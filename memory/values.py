@@ -1,0 +1,77 @@
+"""The values in a clause of which a thing has one at a time: its day, time, number, colour, place or name."""
+
+import re
+from importlib.resources import files
+
+from memory.periods import MONTH, WEEKDAY
+from memory.words import terms, words
+
+Values = dict[str, frozenset[str]]
+
+_SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
+seventeen eighteen nineteen""".split()  # noqa: SIM905
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()  # noqa: SIM905
+_ORDINALS = """zeroth first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth
+fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth""".split()  # noqa: SIM905
+_WORTH = {word: n for names in (_SMALL, _ORDINALS) for n, word in enumerate(names)} | {
+    word: 20 + 10 * n for n, word in enumerate(_TENS)
+}
+_DIGIT = rf"(?:\d+(?:[.,:]\d+)*(?:st|nd|rd|th|k)?|{'|'.join(_WORTH)}|thirtieth|hundred|thousand)"
+_NUMBER = rf"{_DIGIT}(?:[ -]{_DIGIT}\b)*"
+_MERIDIEM = r"(?: ?(?:[ap]\.?m\b\.?|o'clock))"
+_KINDS = {
+    "day": rf"(?:next |this )?(?:(?:the )?{_NUMBER} (?:of )?)?(?:{MONTH})(?: (?:the )?{_NUMBER})?(?:,? \d{{4}})?"
+    rf"|(?:next |this )?(?:{WEEKDAY})s?(?: (?:morning|afternoon|evening|night)s?)?|next (?:week|month)",
+    "time": rf"(?:half|quarter|{_NUMBER}) past {_NUMBER}|quarter to {_NUMBER}|noon|midnight|{_NUMBER}{_MERIDIEM}"
+    rf"|\d\d?:\d\d|(?<=\bat ){_NUMBER}(?= in the| on\b| every|$)",
+    "number": rf"(?<!\S)\S+@\S+|{_NUMBER}|[a-z]{{1,3}}\d+",
+    "colour": "red|orange|yellow|green|blue|purple|pink|brown|black|white|gr[ae]y|silver|beige|navy",
+    "name": r"(?-i:(?!I\b)[A-ZÀ-Þ][\w&'.-]*(?: (?:of |de |and )?(?!I\b)[A-ZÀ-Þ][\w&'.-]*)*)",
+}
+_PATTERNS = {kind: re.compile(rf"\b(?:{pattern})(?!\w)", re.IGNORECASE) for kind, pattern in _KINDS.items()}
+_PLACE = re.compile(r"(?:in|inside|under|behind|beside|by|on|at|next to) (?:the|my|our) (.+)", re.IGNORECASE)
+_COUNTRIES = files("tzdata").joinpath("zoneinfo/iso3166.tab").read_text("utf-8")
+_REGIONS = {
+    frozenset(words(name))
+    for name in re.findall(r"^\w\w\t([^(\n]+)", _COUNTRIES, re.MULTILINE)
+    + """England,Scotland,Wales,Northern Ireland,UK,US,USA,America,Holland,Korea,Europe,Asia,Africa,California,Texas,
+    Florida,Ohio,Oregon,Colorado,Illinois,Michigan,Massachusetts,Arizona,Virginia,Pennsylvania,Ontario,Quebec,Bavaria,
+    Yorkshire,Cornwall,Queensland""".split(",")  # noqa: SIM905
+}
+
+
+def take(predicate: str) -> tuple[Values, str]:
+    """The values by kind, and the words that are left."""
+    found: Values = {}
+    for kind, pattern in _PATTERNS.items():
+        if matches := pattern.findall(predicate):
+            found[kind] = _parts(" ".join(matches))
+            predicate = pattern.sub(" ", predicate)
+    return found, predicate
+
+
+def place(complement: str) -> Values:
+    match = _PLACE.fullmatch(complement)
+    return {"place": frozenset(terms(match[1]))} if match else {}
+
+
+def differ(kind: str, old: frozenset[str], new: frozenset[str], announced: bool) -> bool:
+    """Whether both cannot hold. A value that only adds detail, or a town after its country, is no change."""
+    if old <= new or new <= old:
+        return False
+    if announced or kind not in ("name", "place"):
+        return True
+    return not old & new and (old in _REGIONS) == (new in _REGIONS)
+
+
+def _parts(value: str) -> frozenset[str]:
+    """Spelled-out numbers become digits, so that "forty-one" equals "41"."""
+    parts: list[str] = []
+    after_tens = False
+    for word in words(re.sub(r"(?<=\d)(?:,(?=\d{3})|:00|st|nd|rd|th)", "", value)):
+        if after_tens and 0 < _WORTH.get(word, 0) < 10:
+            parts[-1] = str(int(parts[-1]) + _WORTH[word])
+        elif word not in ("the", "of"):
+            parts.append(str(_WORTH.get(word, word.removesuffix("s") if word.endswith("days") else word)))
+        after_tens = word in _TENS
+    return frozenset(parts)
