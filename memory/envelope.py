@@ -30,8 +30,13 @@ _SIGN_OFF = re.compile(r"^(?:HEARTBEAT_OK|NO_REPLY)\Z", re.MULTILINE)
 
 def unwrap(text: str) -> str:
     """The speaker's own words: empty when the message is housekeeping or nothing but wrapping."""
-    text = text.replace("\r\n", "\n")
-    for wrapping in (_RECALLED, _METADATA, _CHANNEL_LINE, _PREFIX):
-        text = wrapping.sub("", text)
-    text = text.strip()
+    text = _PREFIX.sub("", strip_wrapping(text)).strip()
     return "" if _HOUSEKEEPING.match(text) else _SIGN_OFF.sub("", text).rstrip()
+
+
+def strip_wrapping(text: str) -> str:
+    """Takes out recalled blocks and channel metadata wherever they stand, for text that is not a single message."""
+    text = text.replace("\r\n", "\n")
+    for wrapping in (_RECALLED, _METADATA, _CHANNEL_LINE):
+        text = wrapping.sub("", text)
+    return text
