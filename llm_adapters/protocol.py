@@ -9,6 +9,10 @@ class AdapterError(Exception):
     """A provider cannot be used or has failed. The message names the cause and holds none of the user's words."""
 
 
+class Refusal(AdapterError):
+    """The model declined to answer. No other provider is asked in its place."""
+
+
 @dataclass(frozen=True)
 class Tool:
     name: str
@@ -44,4 +48,7 @@ class Prompt:
 
 class Adapter(Protocol):
     def stream(self, prompt: Prompt) -> AsyncGenerator[str | ToolCall, None]:
-        """Yield the reply as it comes, or raise `AdapterError`. Closing the generator stops the work at once."""
+        """Yield the reply as it comes, or raise `AdapterError`. Closing the generator stops the work at once.
+
+        Tool calls come last, and only from a reply that ended properly.
+        """

@@ -1,0 +1,1 @@
+"""One decoder on torch, shared by the local chat model and CLaRa."""

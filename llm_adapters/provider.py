@@ -1,0 +1,82 @@
+"""What the adapters for remote models share: keys, time limits and the wording of failures."""
+
+import os
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Literal, TypeVar
+
+import httpx2
+
+from llm_adapters.protocol import AdapterError, Refusal, ToolCall
+
+T = TypeVar("T")
+Ending = Literal["complete", "cut", "refused", "failed"]
+
+# Nothing is retried either: a listener cannot wait, and another model is ready to finish the reply.
+TIMEOUT = httpx2.Timeout(30, connect=3)
+
+_CAUSES = {
+    400: "rejected the request",
+    401: "did not accept the API key",
+    402: "wants payment",
+    403: "does not allow this key to use the model",
+    404: "does not know this model or address: check --deep PROVIDER:MODEL and --deep-url",
+    413: "found the request too large",
+    429: "is rate limiting this key",
+    529: "is overloaded",
+}
+
+
+def required_key(variable: str, provider: str) -> str:
+    if key := os.environ.get(variable, "").strip():
+        return key
+    raise AdapterError(f"--deep {provider} needs an API key. Set {variable}, or leave out --deep to stay local.")
+
+
+@contextmanager
+def failures(name: str, sdk_error: type[Exception]) -> Iterator[None]:
+    """Turn what an SDK raises into `AdapterError`, without the provider's own text, which may quote the user."""
+    try:
+        yield
+    except (sdk_error, httpx2.HTTPError) as error:
+        status = getattr(error, "status_code", 200)  # an error in mid-stream comes with 200
+        if status != 200:
+            cause = f"{_CAUSES.get(status, 'failed')} (HTTP {status})"
+        elif isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout):
+            cause = "could not be reached"
+        elif any(isinstance(one, httpx2.TimeoutException) for one in (error, error.__cause__)):
+            cause = "timed out"
+        else:
+            cause = "broke off its reply"
+        raise AdapterError(f"{name} {cause}.") from None
+    except (ValueError, TypeError, AttributeError, LookupError) as error:  # the SDKs do not validate events
+        raise AdapterError(f"{name} sent a reply that could not be read ({type(error).__name__}).") from None
+
+
+def conclude(name: str, ending: Ending | None, spoke: bool, calls: Sequence[ToolCall]) -> Sequence[ToolCall]:
+    """The calls that may run, given how the stream ended. A body can end cleanly before its last event."""
+    if ending == "refused":
+        raise Refusal(f"{name} declined to answer.")
+    if ending in (None, "failed"):
+        raise AdapterError(f"{name} broke off its reply.")
+    if ending == "cut" and (calls or not spoke):
+        raise AdapterError(f"{name} reached its token limit before it had answered.")
+    return calls
+
+
+class LowEffort:
+    """Asks for little thinking, which the listener waits through, until the model shows that it has no such setting."""
+
+    def __init__(self) -> None:
+        self._accepted = True
+
+    async def send(self, request: Callable[[bool], Awaitable[T]], bad_request: type[Exception]) -> T:
+        if self._accepted:
+            try:
+                return await request(True)
+            except bad_request as error:
+                if "effort" not in str(error):
+                    raise
+        response = await request(False)
+        self._accepted = False
+        return response
