@@ -60,7 +60,7 @@ class Kept:
 
 def keep(scope: Scope, kept: Kept) -> Memory:
     if memory := store.repeated(scope, kept.said, anywhere=True):
-        store.supersede(scope, kept.replaces, memory.id)
+        memory = store.reaffirm(scope, memory, kept.said, kept.replaces)
     else:
         memory = queries.one(scope, store.add(scope, kept.said, kept.vectors[0], kept.replaces))
     if kept.reply and not forgetting.any_forgotten(scope, kept.used):

@@ -18,6 +18,7 @@ from sqlalchemy import URL, Connection, Table, create_engine, event, func, inspe
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
+from memory.drafts import check_name
 from memory.records import StoreError
 from memory.schema import tables, users
 
@@ -65,6 +66,8 @@ class Database:
         self._writers = ThreadPoolExecutor(1 if self._sqlite else 4, thread_name_prefix="memory-write")
 
     async def read(self, user: str, work: Callable[Concatenate[Scope, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        check_name("user_id", user)
+
         def run() -> T:
             with self._connect() as connection:
                 return work(Scope(connection, user), *args, **kwargs)
@@ -73,6 +76,7 @@ class Database:
 
     async def write(self, user: str, work: Callable[Concatenate[Scope, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """One transaction, on disk when this returns. Cancelling leaves it either whole or undone."""
+        check_name("user_id", user)
 
         def run() -> T:
             with self._connect() as connection, connection.begin():

@@ -28,10 +28,6 @@ class Draft:
     fact: str
     said_at: datetime
 
-    @property
-    def passage(self) -> str:
-        return passage(self.row["speaker"], self.row["text"])
-
 
 def draft(new: NewMemory) -> Draft:
     text = storable(new.text)
@@ -58,8 +54,6 @@ def draft(new: NewMemory) -> Draft:
         "key": hashed(new.key or uuid.uuid4().hex),
         "digest": words.digest(text, new.role, speaker),
         "is_fact": bool(stated),
-        "untagged": False,
-        "mse_loss": 0.0,
         "terms": f" {' '.join(words.terms(text))} ",
     }
     return Draft(new, row, labels, fact, said_at)
@@ -80,11 +74,6 @@ def recorded(row: Row[Any]) -> Memory:
         "mse_loss",
     )
     return Memory(said_at=said_at, **{name: getattr(row, name) for name in fields})
-
-
-def passage(speaker: str, text: str) -> str:
-    """A memory as the models read it."""
-    return f"{speaker}: {text}" if speaker else text
 
 
 def hashed(key: str) -> str:

@@ -1,14 +1,17 @@
 """Erasing memories, with everything that said them or drew on them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from sqlalchemy import ColumnElement, delete, insert, literal, select, update
 
-from memory import queries, store, words
+from memory import queries, sentences, store, words
 from memory.database import Scope
-from memory.records import Memory
+from memory.question import Question
+from memory.records import Filters, Hit, Memory
 from memory.schema import lines, memories, origins, tombstones
 
+_SURE = 0.6
+_ASKING = frozenset(words.terms("forget erase delete everything know memory memories tell say"))
 _SHORTEST_QUOTE = 3  # words; anything shorter turns up in unrelated lines
 
 
@@ -37,6 +40,27 @@ def erase_all(scope: Scope, allow_reimport: bool) -> int:
     if allow_reimport:
         scope.connection.execute(update(tombstones).where(tombstones.c.user_id == scope.user).values(key=None))
     return total
+
+
+def described(scope: Scope, question: Question, hits: Sequence[Hit]) -> list[Memory]:
+    """Memories with a sentence that holds every word of the description or, failing that, one sure hit."""
+    period, wanted = question.period, set(question.terms) - _ASKING
+    dated = Filters(since=period.first, until=period.last) if period and (question.about_talk or not wanted) else None
+    conditions = queries.conditions(scope, dated, str(question.now.tzinfo)) if dated else []
+    wanted |= set(words.terms(period.words)) if period and not dated else set()
+    conditions += [memories.c.terms.contains(f" {term} ") for term in sorted(wanted)[:32]]
+    query = queries.own(scope).where(*conditions).order_by(memories.c.is_fact.desc(), *queries.NEWEST_FIRST)
+    found = {
+        memory.id: memory
+        for memory in (queries.fetch(scope, query) if conditions else ())
+        if any(wanted <= set(words.terms(sentence)) for sentence in sentences.split(memory.text))
+    }
+    if wanted and not dated and not any(sentences.stated(memory.text, memory.role) for memory in found.values()):
+        found = queries.by_id(scope, [hit.memory.id for hit in hits if hit.score >= _SURE]) | found
+    for batch in queries.batches(found):
+        found |= {memory.id: memory for memory in queries.earlier(scope, batch)}
+    best = [hit.memory.id for hit in hits]
+    return sorted(found.values(), key=lambda memory: memory.id not in best)
 
 
 def any_forgotten(scope: Scope, ids: Collection[int]) -> bool:

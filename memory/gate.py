@@ -20,11 +20,10 @@ LONGEST = 200
 ANSWERS = frozenset({"yes", "yeah", "yep", "yup", "no", "nope", "nah", "sure", "right", "exactly", "absolutely"})
 _SURE = 0.65
 _STOCK = re.compile(
-    r"""(?:(?:u+[hm]+|h+m+|m+h*m+|a+h+|o+h+|e+r+m?|huh|hu+m|a?ha(?:ha)*|heh|lol|wow|whoa|gosh|oops|yeah|yea|yep|yup|yes|no
-    |nope|nah|ok|okay|k|alright|all\ right|right|sure|fine|good|great|nice|cool|perfect|awesome|lovely|exactly|absolutely
-    |definitely|indeed|true|really|well|so|and|hi|hello|hey|bye|goodbye|cheers|thanks|thank\ you|please|sorry|i\ see
-    |i\ know|got\ it|of\ course|good\ (?:morning|afternoon|evening|night)|never\ mind|clarion)\ )*""",
-    re.VERBOSE,
+    r"(?:(?:u+[hm]+|h+m+|m+h*m+|a+h+|o+h+|e+r+m?|huh|hu+m|a?ha(?:ha)*|heh|lol|wow|whoa|gosh|oops|yeah|yea|yep|yup|yes"
+    r"|no|nope|nah|ok|okay|k|alright|all right|right|sure|fine|good(?: morning| afternoon| evening| night)?|great|nice"
+    r"|cool|perfect|awesome|lovely|exactly|absolutely|definitely|indeed|true|really|well|so|and|hi|hello|hey|bye"
+    r"|goodbye|cheers|thanks|thank you|please|sorry|i see|i know|got it|of course|never mind|clarion) )*"
 )
 _HESITATION = re.compile(r"\b(?:u+[hm]+|er|oh|well)\b[ ,.]*", re.IGNORECASE)
 _COURTESY = re.compile(r"how (?:are you|s it going|are things|is it going|have you been|about that)|what s up|is that")

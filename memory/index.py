@@ -87,7 +87,7 @@ class Index:
             missing = [i for i in ids if i in self._row_of and self._row_of[i] not in filled]
             query = select(vectors).where(vectors.c.memory_id.in_(missing), vectors.c.model == model)
             if found := scope.connection.execute(query).all():
-                rows = [self._row_of[record.memory_id] for record in found for _ in range(record.chunks)]
+                rows = [self._row_of[record.memory_id] for record in found for _ in range(record.shape[0])]
                 data = np.frombuffer(b"".join(record.data for record in found), np.float16)
                 search.add(rows, data.reshape(len(rows), -1).astype(np.float32))
                 filled.update(rows)
@@ -167,6 +167,10 @@ class Indexes:
     def warm(self, scope: Scope) -> None:
         with self.current(scope):
             self.evict()
+
+    def drop(self, user: str) -> None:
+        with self._lock:
+            self._loaded.pop(user, None)
 
     def evict(self) -> None:
         with self._lock:

@@ -5,12 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any, TypeVar
 
+import numpy as np
 from sqlalchemy import ColumnElement, Select, false, func, select
 
 from memory import drafts, periods, words
 from memory.database import Scope
+from memory.encoders import Floats
 from memory.records import Filters, History, Memory, NewMemory, UnknownMemory
-from memory.schema import labels, memories, origins, tombstones
+from memory.schema import labels, memories, origins, tombstones, vectors
 
 T = TypeVar("T")
 NEWEST_FIRST = (memories.c.said_at.desc(), memories.c.id.desc())
@@ -58,9 +60,8 @@ def earlier(scope: Scope, ids: Sequence[int]) -> list[Memory]:
     return list(found.values())
 
 
-def count(scope: Scope, everyone: bool = False) -> int:
-    query = select(func.count()).select_from(memories) if everyone else own(scope, func.count())
-    return int(scope.connection.execute(query).scalar_one())
+def count(scope: Scope) -> int:
+    return int(scope.connection.execute(own(scope, func.count())).scalar_one())
 
 
 def page(scope: Scope, filters: Filters, timezone: str, limit: int, offset: int) -> tuple[int, list[Memory]]:
@@ -109,7 +110,7 @@ def facets(scope: Scope) -> dict[str, dict[str, int]]:
     source = memories.c.source
     queries["source"] = own(scope, source, func.count()).where(source.is_not(None)).group_by(source)
     return {
-        kind: {value: n for value, n in scope.connection.execute(query.order_by(func.count().desc()).limit(100))}
+        kind: dict(scope.connection.execute(query.order_by(func.count().desc()).limit(100)).tuples().all())
         for kind, query in queries.items()
     }
 
@@ -125,6 +126,14 @@ def known_keys(scope: Scope, keys: Iterable[str]) -> set[str]:
             select(table.c.key).where(table.c.user_id == scope.user, table.c.key.in_(batch))
         )
     }
+
+
+def latents(scope: Scope, listed: Sequence[Memory], model: str) -> dict[int, Floats]:
+    """For those whose text is as stored: a hit that was cut down must not be answered from the whole."""
+    stored = by_id(scope, (memory.id for memory in listed))
+    ids = [memory.id for memory in listed if memory.id in stored and stored[memory.id].text == memory.text]
+    rows = scope.connection.execute(select(vectors).where(vectors.c.memory_id.in_(ids), vectors.c.model == model))
+    return {row.memory_id: np.frombuffer(row.data, np.float16).astype(np.float32).reshape(row.shape) for row in rows}
 
 
 def all_ids(scope: Scope) -> list[int]:

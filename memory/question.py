@@ -27,6 +27,7 @@ class Question:
     now: datetime
     about_past: bool  # so facts that have been replaced count too
     asks_when: bool
+    about_talk: bool  # about what was said, and not about what happened
 
     @property
     def only_time(self) -> bool:
@@ -38,6 +39,7 @@ def understand(query: str, timezone: str) -> Question:
     text, now = query[:_LONGEST], datetime.now(periods.zone(timezone))
     period = periods.find(text, now.date())
     terms = words.terms(text.replace(period.words, " ") if period else text)
+    about_talk = bool(_ABOUT_TALK.intersection(terms))
     terms = [term for term in terms if term not in _ABOUT_TALK] or ([] if period else terms)
     about_past = bool(_PAST.search(text)) or (period is not None and period.last < now.date())
-    return Question(text, terms, period, now, about_past, bool(_WHEN.search(text)))
+    return Question(text, terms, period, now, about_past, bool(_WHEN.search(text)), about_talk)

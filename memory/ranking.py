@@ -62,9 +62,6 @@ def shortlist(index: Index, question: Question, probe: Probe, allowed: Mask, siz
         fused += 5 * named + 6 * (said_then | happened_then) + 0.7 * np.log1p(index["length"].clip(max=40))
         fused += 2.5 * (question.asks_when & index["dated"]) - 3 * ~index["is_fact"]
 
-    rows = np.flatnonzero(allowed)
-    if len(rows) > size:
-        rows = rows[np.argpartition(-fused[rows], size)[:size]]
     return [
         Candidate(
             int(index["id"][row]),
@@ -74,8 +71,16 @@ def shortlist(index: Index, question: Question, probe: Probe, allowed: Mask, siz
             None if latent is None or np.isnan(latent[row]) else float(latent[row]),
             bool(said_then[row] or happened_then[row]),
         )
-        for row in sorted(rows, key=lambda row: (-fused[row], -row))
+        for row in best(fused, allowed, size)
     ]
+
+
+def best(scores: Floats, allowed: Mask, count: int) -> list[int]:
+    """The highest-scoring rows in order. Of two that tie, the later comes first."""
+    rows = np.flatnonzero(allowed)
+    if len(rows) > count:
+        rows = rows[np.argpartition(-scores[rows], count)[:count]]
+    return sorted(rows.tolist(), key=lambda row: (-scores[row], -row))
 
 
 def _from_context(index: Index, own: Floats) -> Floats:

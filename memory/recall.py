@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from memory import changes, drafts, encoders, queries, ranking, sentences, words
+from memory import changes, encoders, queries, ranking, sentences, store, words
 from memory.database import Scope
 from memory.encoders import Floats
 from memory.index import Index, Indexes
@@ -19,7 +19,7 @@ from memory.store import DENSE_MODEL
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 MIN_SCORE = 0.15
 _READ, _READ_IN_A_TURN = 16, 8
-_WINDOW = 360  # characters
+_RELATED = 0.3  # cosine
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,23 @@ def run(scope: Scope, indexes: Indexes, search: Search) -> list[Hit]:
         return [Hit(memory, 0.9, candidate.latent) for memory, candidate in listed[: search.top_k]]
     hits = _reranked(listed[: max(read, search.top_k)], question, read)
     return _newer_first(scope, hits, search)[: search.top_k]
+
+
+def related(scope: Scope, indexes: Indexes, memory: Memory, top_k: int) -> list[Hit]:
+    """The current facts that lie nearest in meaning, scored by their cosine."""
+    near = nearest(scope, indexes, store.embed([memory.text])[0], top_k + 1)
+    return [hit for hit in near if hit.memory.id != memory.id and hit.score > _RELATED][:top_k]
+
+
+def nearest(scope: Scope, indexes: Indexes, vector: Floats, count: int) -> list[Hit]:
+    with indexes.current(scope) as index:
+        standing = index["alive"] & index["current"] & index["is_fact"]
+        cosines = np.nan_to_num(index.dense.scores(vector, index.size))
+        scores = {
+            int(index["id"][row]): min(1.0, float(cosines[row])) for row in ranking.best(cosines, standing, count)
+        }
+    found = queries.by_id(scope, scores)
+    return [Hit(found[i], score) for i, score in scores.items() if i in found]
 
 
 def _allowed(scope: Scope, index: Index, search: Search) -> ranking.Mask:
@@ -106,9 +123,7 @@ def _overturned(old: Memory, new: Memory) -> list[str]:
 def _reranked(listed: list[tuple[Memory, Candidate]], question: Question, read: int) -> list[Hit]:
     if not listed:
         return []
-    pairs = [
-        (question.text[:300], drafts.passage(m.speaker, excerpt(m.text, question.terms))) for m, _ in listed[:read]
-    ]
+    pairs = [(question.text[:300], m.speaker + ": " + words.excerpt(m.text, question.terms)) for m, _ in listed[:read]]
     logits = encoders.load(RERANKER).logits(pairs)[:, 0].tolist()
     logits += [min(logits)] * (len(listed) - len(logits))
     hits = [
@@ -120,12 +135,3 @@ def _reranked(listed: list[tuple[Memory, Candidate]], question: Question, read: 
 
 def _newer_first(scope: Scope, hits: list[Hit], search: Search) -> list[Hit]:
     return hits
-
-
-def excerpt(text: str, terms: Sequence[str]) -> str:
-    """The stretch of a long text that holds most of the terms."""
-    if len(text) <= _WINDOW:
-        return text
-    starts = [0, *(text.find(" ", at, at + 30) + 1 or at for at in range(_WINDOW // 2, len(text) - 40, _WINDOW // 2))]
-    wanted = set(terms)
-    return max((text[at : at + _WINDOW] for at in starts), key=lambda part: len(wanted.intersection(words.terms(part))))

@@ -125,6 +125,16 @@ class Line:
 
 
 @dataclass(frozen=True)
+class Stats:
+    """`pending` counts the background jobs that recall still waits for."""
+
+    total: int
+    pending: int
+    dimension: int
+    compression_rate: int
+
+
+@dataclass(frozen=True)
 class Verdict:
     """Whether to search, the tier that decided, and the seconds that each tier took."""
 

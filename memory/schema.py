@@ -50,8 +50,8 @@ memories = Table(
     Column("key", Text, nullable=False),  # a hash
     Column("digest", BigInteger, nullable=False),  # equal for repeats
     Column("is_fact", Boolean, nullable=False),
-    Column("untagged", Boolean, nullable=False),  # waits for its emotions and topic
-    Column("mse_loss", Float, nullable=False),
+    Column("untagged", Boolean, nullable=False, default=False),  # waits for its emotions and topic
+    Column("mse_loss", Float, nullable=False, default=0.0),
     Column("terms", Text, nullable=False),
     Column("text", Text, nullable=False),
     Column("metadata", JSON, nullable=False),
@@ -71,7 +71,7 @@ vectors = Table(
     tables,
     _memory(),
     Column("model", Text, primary_key=True),
-    Column("chunks", Integer, nullable=False),
+    Column("shape", JSON, nullable=False),  # a long text has several chunks, along the first axis
     Column("data", LargeBinary, nullable=False),
 )
 

@@ -1,73 +1,97 @@
 """The one object that the conversation, the HTTP API and the command line use. No call blocks the event loop."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable, Sequence
-from contextlib import asynccontextmanager
+import contextlib
+import logging
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
-from memory import capture, drafts, followups, forgetting, gate, prompts, queries, recall, writing
+from llm_adapters.protocol import AdapterError
+from memory import capture, changes, drafts, encoders, followups, forgetting, gate, prompts, queries, recall, store
+from memory.backfill import Backfill, as_read
 from memory.conversations import Conversations
 from memory.database import Database
 from memory.index import Indexes
 from memory.question import understand
-from memory.records import SIGNALS, Exchange, Filters, Hit, InvalidInput, Memory, NewMemory, Verdict
+from memory.records import SIGNALS, Exchange, Filters, Hit, InvalidInput, Memory, NewMemory, Stats, Verdict
+from memory.writing import Writer
 
 if TYPE_CHECKING:
+    from llm_adapters.local import LocalModel
     from llm_adapters.scheduler import Scheduler
+    from memory.clara import Clara
+
+log = logging.getLogger(__name__)
 
 _CAPTURE_PATIENCE = 0.03  # seconds that a recall waits for a commit, before it reads the exchange from RAM
+_HOUSEKEEPING = 20  # seconds
+_UNFILTERED = Filters()
 
 
 class MemoryService:
     def __init__(
-        self, data: Path, database: Database, scheduler: "Scheduler | None", local: Any, clara: Any, min_score: float
+        self,
+        data: Path,
+        database: Database,
+        scheduler: "Scheduler | None",
+        local: "LocalModel | None",
+        clara: "Clara | None",
+        min_score: float | None,
     ) -> None:
-        self.data, self.database, self.local, self.clara, self.min_score = data, database, local, clara, min_score
+        self.data, self.database, self.local, self.clara = data, database, local, clara
+        self.min_score = recall.MIN_SCORE if min_score is None else min_score
+        self.model_name = clara.identity if clara else store.DENSE_MODEL
+        idle = scheduler.idle if scheduler else lambda: asyncio.sleep(0)
         self._indexes = Indexes(clara.identity if clara else None)
         self._captures = capture.Captures()
-        self._writer = writing.Writer(database, self._indexes, scheduler)
+        self._writer = Writer(database, self._indexes, idle)
+        self._backfill = Backfill(database, idle, local, clara)
         self.conversations = Conversations(database, self._captures.settled)
 
     @classmethod
-    @asynccontextmanager
+    @contextlib.asynccontextmanager
     async def open(
         cls,
         data: Path,
         database: str | None = None,
         *,
         scheduler: "Scheduler | None" = None,
-        local: Any = None,
-        clara: Any = None,
+        local: "LocalModel | None" = None,
+        clara: "Clara | None" = None,
         min_score: float | None = None,
     ) -> AsyncIterator[Self]:
+        """Leaving commits every capture. With a `scheduler`, as in a server, models load now and not at first use."""
         opened = await asyncio.to_thread(Database, Path(data), database)
-        service = cls(Path(data), opened, scheduler, local, clara, recall.MIN_SCORE if min_score is None else min_score)
+        service = cls(Path(data), opened, scheduler, local, clara, min_score)
+        background = asyncio.create_task(service._backfill.run(_HOUSEKEEPING, service._indexes.evict))
         try:
+            if scheduler:
+                await asyncio.to_thread(_load_models)
             yield service
         finally:
-            await service._captures.flush()
+            background.cancel()
+            await asyncio.wait([background, *service._captures.tasks()])
             await opened.close()
 
     async def store(self, user: str, new: NewMemory) -> Memory:
-        return await self._writer.store(user, new)
+        """On disk and recallable on return. An exact repeat gives back the memory that is there."""
+        return await self._compressed(user, await self._writer.store(user, new))
 
     async def store_many(self, user: str, batch: Sequence[NewMemory]) -> int:
-        return await self._writer.store_many(user, batch)
+        """Store those whose keys are new, giving way to live turns. Cancelling keeps what was committed."""
+        added = await self._writer.store_many(user, batch)
+        self._backfill.wake()
+        return added
 
     def capture(self, user: str, exchange: Exchange) -> asyncio.Task[Memory | None]:
+        """Keep the exchange in the background. The task gives what the user said, or None if it was filler."""
         new = capture.utterance(exchange)
         return self._captures.start(user, new, self._capture(user, new, exchange))
 
-    async def _capture(self, user: str, new: NewMemory | None, exchange: Exchange) -> Memory | None:
-        if not new or not (exchange.always or "asked" in new.metadata or (await self.classify(new.text)).search):
-            return None
-        used, supersedes = [await self._captures.settled(user, ids) for ids in (exchange.used, exchange.supersedes)]
-        return await self._writer.keep(user, new, replace(exchange, used=used, supersedes=supersedes))
-
     async def classify(self, text: str) -> Verdict:
-        return await gate.classify(text, gate.by_embedding)
+        return await gate.classify(drafts.storable(text), self.clara.is_filler if self.clara else gate.by_embedding)
 
     async def recall(
         self,
@@ -80,18 +104,43 @@ class MemoryService:
         timezone: str = "UTC",
         facts_only: bool = False,
         signals: Sequence[str] = SIGNALS,
-        **filters: Any,
+        filters: Filters = _UNFILTERED,
     ) -> list[Hit]:
+        """Best first. `dialogue` resolves a follow-up. With `facts_only`, each text is cut to what still stands."""
         if not signals or not set(signals) <= set(SIGNALS):
             raise InvalidInput(f"signals must be one or more of {', '.join(SIGNALS)}.")
-        question = understand(followups.standalone(drafts.storable(query), dialogue), timezone)
+        if set(signals) == {"latent"} and not self.clara:
+            raise InvalidInput("The latent signal needs CLaRa: start the server with --clara.")
+        question, latent = understand(followups.standalone(drafts.storable(query), dialogue), timezone), None
+        if self.clara and "latent" in signals:
+            try:
+                latent = await self.clara.encode_query(question.text)
+            except AdapterError as error:
+                log.warning("Recall goes on without latents: %s", error)
         await self._captures.flush(user, _CAPTURE_PATIENCE)
-        unsaved = self._captures.unsaved(user)
-        search = recall.Search(question, top_k, signals, facts_only, Filters(**filters), None, unsaved)
+        search = recall.Search(question, top_k, signals, facts_only, filters, latent, self._captures.unsaved(user))
         hits = await self.database.read(user, recall.run, self._indexes, search)
         return [hit for hit in hits if hit.score >= (self.min_score if min_score is None else min_score)]
 
+    async def answer(
+        self, user: str, query: str, hits: Sequence[Hit], max_tokens: int = 48
+    ) -> AsyncGenerator[str, None]:
+        """CLaRa's answer from the latents of these hits. Nothing, without CLaRa or without hits."""
+        if not self.clara or not hits:
+            return
+        listed = [hit.memory for hit in hits]
+        latents = await self.database.read(user, queries.latents, listed, self.clara.identity)
+        if missing := [memory for memory in listed if memory.id not in latents]:
+            made = await self.clara.compress([as_read(memory) for memory in missing])
+            latents |= {memory.id: one.latents for memory, one in zip(missing, made, strict=True)}
+        pieces = self.clara.answer(query, [latents[memory.id] for memory in listed], max_tokens)
+        async with contextlib.aclosing(pieces):
+            async for piece in pieces:
+                yield piece
+
     async def would_replace(self, user: str, text: str) -> list[Memory]:
+        """The current facts that this statement would supersede. Stores nothing."""
+        await self._captures.flush(user, _CAPTURE_PATIENCE)
         return await self._writer.would_replace(user, text)
 
     async def context(self, user: str, hits: Sequence[Hit], timezone: str = "UTC", budget_tokens: int = 800) -> str:
@@ -106,16 +155,107 @@ class MemoryService:
     async def warm(self, user: str) -> None:
         await self.database.read(user, self._indexes.warm)
 
-    async def forget(self, user: str, ids: Iterable[int]) -> list[int]:
+    async def get(self, user: str, memory_id: int) -> Memory:
+        return await self.database.read(user, queries.one, memory_id)
+
+    async def get_many(self, user: str, ids: Iterable[int]) -> list[Memory]:
+        """Those that exist, in the order given."""
+        real = await self._captures.settled(user, ids)
+        found = await self.database.read(user, queries.by_id, real)
+        return [found[i] for i in real if i in found]
+
+    async def earlier(self, user: str, memory_id: int) -> list[Memory]:
+        return await self.database.read(user, queries.earlier, [memory_id])
+
+    async def related(self, user: str, memory: Memory, top_k: int = 6) -> list[Hit]:
+        return await self.database.read(user, recall.related, self._indexes, memory, top_k)
+
+    async def page(
+        self, user: str, filters: Filters = _UNFILTERED, *, limit: int = 20, offset: int = 0, timezone: str = "UTC"
+    ) -> tuple[int, list[Memory]]:
+        """How many match, and a page of them, newest first."""
+        await self._captures.flush(user, _CAPTURE_PATIENCE)
+        return await self.database.read(user, queries.page, filters, timezone, limit, offset)
+
+    async def facets(self, user: str) -> dict[str, dict[str, int]]:
+        return await self.database.read(user, queries.facets)
+
+    async def edit(
+        self, user: str, memory_id: int, *, text: str | None = None, durability: str | None = None
+    ) -> Memory:
+        await self._writer.edit(user, memory_id, text, durability)
+        self._backfill.wake()
+        return await self._compressed(user, await self.get(user, memory_id))
+
+    async def matching(self, user: str, query: str, timezone: str = "UTC") -> list[Memory]:
+        """What forgetting by this description would erase, other versions included, best first."""
         await self._captures.flush(user)
-        erased = await self.database.write(user, forgetting.erase, await self._captures.settled(user, ids))
+        hits = await self.recall(user, query, top_k=1, timezone=timezone, facts_only=True)
+        return await self.database.read(user, forgetting.described, understand(drafts.storable(query), timezone), hits)
+
+    async def forget(self, user: str, ids: Iterable[int]) -> list[int]:
+        """Erase these and whatever said them or drew on them, down to the bytes. Returns those that existed."""
+        await self._captures.flush(user)
+        if erased := await self.database.write(user, forgetting.erase, await self._captures.settled(user, ids)):
+            await self.database.scrub()
+        return erased
+
+    async def forget_all(self, user: str, *, allow_reimport: bool = False) -> int:
+        await self._captures.flush(user)
+        erased = await self.database.write(user, forgetting.erase_all, allow_reimport)
         await self.database.scrub()
         return erased
+
+    async def reindex(self, user: str) -> None:
+        """Make the user's terms, labels and vectors again from their texts."""
+        await self._backfill.reindex(user)
+        self._indexes.drop(user)
+
+    async def count(self, user: str) -> int:
+        return await self.database.read(user, queries.count)
+
+    async def stats(self, user: str) -> Stats:
+        pending = len(self._captures.tasks(user)) + await self._backfill.pending(user)
+        if pending:
+            self._backfill.wake()
+        dimension = self.clara.shape[-1] if self.clara else store.DIMENSION
+        return Stats(await self.count(user), pending, dimension, self.clara.compression_rate if self.clara else 1)
+
+    async def shape(self, user: str, memory: Memory) -> list[int]:
+        """Of the memory's latents, or of its vector if it has none."""
+        latents = await self.database.read(user, queries.latents, [memory], self.clara.identity) if self.clara else {}
+        return list(latents[memory.id].shape) if latents else [store.DIMENSION]
 
     async def known_keys(self, user: str, keys: Iterable[str]) -> set[str]:
         return await self.database.read(user, queries.known_keys, keys)
 
     async def everything(self, user: str) -> AsyncIterator[tuple[Memory, NewMemory]]:
+        """Every memory by id, history too, each beside what `store_many` needs to bring it back whole."""
+        await self._captures.flush(user)
         for ids in queries.batches(await self.database.read(user, queries.all_ids)):
             for pair in await self.database.read(user, queries.portable, ids):
                 yield pair
+
+    async def _capture(self, user: str, new: NewMemory | None, exchange: Exchange) -> Memory | None:
+        wanted = exchange.always or exchange.supersedes or (new and "asked" in new.metadata)
+        if not new or not (wanted or (await self.classify(new.text)).search):
+            return None
+        used, supersedes = [await self._captures.settled(user, ids) for ids in (exchange.used, exchange.supersedes)]
+        memory = await self._writer.keep(user, new, replace(exchange, used=used, supersedes=supersedes))
+        self._backfill.wake()
+        return memory
+
+    async def _compressed(self, user: str, memory: Memory) -> Memory:
+        if not self.clara:
+            return memory
+        try:
+            await self._backfill.compress(user, [memory], background=False)
+        except AdapterError as error:
+            log.warning("A memory's latents are left for later: %s", error)
+        return await self.get(user, memory.id)
+
+
+def _load_models() -> None:
+    gate.filler_chance("")
+    encoders.load(recall.RERANKER).logits([("", "")])
+    changes.contradicts("", "")

@@ -7,15 +7,20 @@ from typing import Any
 import numpy as np
 from sqlalchemy import delete, insert, select, update
 
-from memory import changes, drafts, periods, queries, sentences
+from memory import changes, drafts, encoders, periods, queries, sentences
 from memory.database import Scope, upsert
 from memory.drafts import Draft
 from memory.encoders import Floats
-from memory.records import History, InvalidInput, Memory, NewMemory
+from memory.records import DURABILITIES, History, InvalidInput, Memory, NewMemory
 from memory.schema import labels, memories, origins, vectors
 
 DENSE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+DIMENSION = 384
 _RIVALS = 20
+
+
+def embed(texts: Sequence[str]) -> Floats:
+    return encoders.load(DENSE_MODEL).embed([text[:2000] for text in texts])
 
 
 def add(scope: Scope, draft: Draft, vector: Floats, replaces: Iterable[int] = ()) -> int:
@@ -26,7 +31,8 @@ def add(scope: Scope, draft: Draft, vector: Floats, replaces: Iterable[int] = ()
         raise InvalidInput("supersedes names a memory that does not exist.")
     row = {**draft.row, "user_id": scope.user, "revision": scope.revision}
     memory_id: int = scope.connection.execute(insert(memories).returning(memories.c.id), row).scalar_one()
-    _describe(scope, memory_id, draft, vector)
+    attach(scope, memory_id, DENSE_MODEL, vector[None])
+    _label(scope, memory_id, draft)
     if new.history:
         _restore(scope, memory_id, new.history)
     else:
@@ -79,6 +85,13 @@ def repeated(scope: Scope, draft: Draft, anywhere: bool) -> Memory | None:
     return None
 
 
+def reaffirm(scope: Scope, memory: Memory, repeat: Draft, replaces: Iterable[int]) -> Memory:
+    """A repeat adds no copy, but it can make a memory last longer, or overrule what was said in between."""
+    supersede(scope, replaces, memory.id)
+    change(scope, [memory.id], durability=min(memory.durability, repeat.new.durability, key=DURABILITIES.index))
+    return queries.one(scope, memory.id)
+
+
 def supersede(scope: Scope, old: Iterable[int], new: int) -> None:
     change(scope, set(old) - {new}, superseded_by=new)
 
@@ -98,29 +111,25 @@ def reword(scope: Scope, memory_id: int, text: str, embedded: Floats) -> None:
     """Change the text in place. The old wording stays as an earlier version, and is forgotten with it."""
     old = queries.one(scope, memory_id)
     add(scope, revised(old, key=None, history=History(replaced_by=old.key, drew_on=[old.key])), embedded[0])
-    draft = revised(old, text=text)
-    change(scope, [memory_id], **draft.row)
-    for derived in (labels, vectors):
-        scope.connection.execute(delete(derived).where(derived.c.memory_id == memory_id))
-    _describe(scope, memory_id, draft, embedded[1])
+    rewrite(scope, memory_id, revised(old, text=text))
+    scope.connection.execute(delete(vectors).where(vectors.c.memory_id == memory_id))
+    attach(scope, memory_id, DENSE_MODEL, embedded[1:])
 
 
 def annotate(scope: Scope, memory_id: int, metadata: dict[str, Any]) -> None:
     for memory in queries.by_id(scope, [memory_id]).values():
-        draft = revised(memory, metadata={**memory.metadata, **metadata})
-        change(scope, [memory_id], metadata=draft.row["metadata"], untagged=False)
-        scope.connection.execute(delete(labels).where(labels.c.memory_id == memory_id))
-        _label(scope, memory_id, draft)
+        rewrite(scope, memory_id, revised(memory, metadata={**metadata, **memory.metadata}), untagged=False)
+
+
+def rewrite(scope: Scope, memory_id: int, draft: Draft, **columns: Any) -> None:
+    change(scope, [memory_id], **draft.row, **columns)
+    scope.connection.execute(delete(labels).where(labels.c.memory_id == memory_id))
+    _label(scope, memory_id, draft)
 
 
 def attach(scope: Scope, memory_id: int, model: str, chunks: Floats) -> None:
-    row = {"memory_id": memory_id, "model": model, "chunks": len(chunks), "data": chunks.astype(np.float16).tobytes()}
+    row = {"memory_id": memory_id, "model": model, "shape": chunks.shape, "data": chunks.astype(np.float16).tobytes()}
     scope.connection.execute(upsert(scope.connection, vectors).on_conflict_do_nothing(), row)
-
-
-def _describe(scope: Scope, memory_id: int, draft: Draft, vector: Floats) -> None:
-    attach(scope, memory_id, DENSE_MODEL, vector[None])
-    _label(scope, memory_id, draft)
 
 
 def _label(scope: Scope, memory_id: int, draft: Draft) -> None:

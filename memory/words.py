@@ -3,6 +3,7 @@
 import hashlib
 import threading
 import unicodedata
+from collections.abc import Iterable
 
 import regex
 import Stemmer
@@ -34,6 +35,7 @@ _FORMS = dict(
     children:child kid:child kids:child men:man women:woman people:person feet:foot teeth:tooth mice:mouse
     mum:mother mom:mother dad:father favourite:favorite colour:color neighbour:neighbor""".split()  # noqa: SIM905
 )
+_WINDOW = 360  # characters
 _stemmers = threading.local()
 
 
@@ -58,3 +60,12 @@ def digest(text: str, *context: str) -> int:
     """Equal for texts that differ only in case, spacing or closing punctuation."""
     plain = " ".join(text.casefold().split()).rstrip(".!,")
     return int.from_bytes(hashlib.sha256("\0".join([plain, *context]).encode()).digest()[:8], signed=True)
+
+
+def excerpt(text: str, sought: Iterable[str]) -> str:
+    """The stretch of a long text that holds most of the terms."""
+    if len(text) <= _WINDOW:
+        return text
+    starts = [0, *(text.find(" ", at, at + 30) + 1 or at for at in range(_WINDOW // 2, len(text) - 40, _WINDOW // 2))]
+    wanted = set(sought)
+    return max((text[at : at + _WINDOW] for at in starts), key=lambda part: len(wanted.intersection(terms(part))))

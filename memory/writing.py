@@ -1,31 +1,26 @@
 """The way in: models work on a memory first, then one short transaction stores it."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from memory import capture, changes, claims, drafts, encoders, envelope, gate, queries, sentences, store
+from memory import capture, changes, claims, drafts, envelope, gate, queries, recall, sentences, store
 from memory.database import Database, Scope
 from memory.drafts import Draft
 from memory.encoders import Floats
 from memory.index import Indexes
 from memory.records import MAX_TEXT, Exchange, InvalidInput, Memory, NewMemory
 
-if TYPE_CHECKING:
-    from llm_adapters.scheduler import Scheduler
-
 _SLICE = 16  # texts embedded between two looks for a live turn
 _BATCH = 256  # memories in one transaction
 _NEAREST = 8
-_RELATED = 0.2  # cosine
 
 
 class Writer:
-    def __init__(self, database: Database, indexes: Indexes, scheduler: "Scheduler | None") -> None:
-        self._database, self._indexes, self._scheduler = database, indexes, scheduler
+    def __init__(self, database: Database, indexes: Indexes, idle: Callable[[], Awaitable[None]]) -> None:
+        self._database, self._indexes, self._idle = database, indexes, idle
 
     async def store(self, user: str, new: NewMemory) -> Memory:
         draft, vector, replaced = await self._database.read(user, self._prepare, new)
@@ -48,10 +43,10 @@ class Writer:
                     await self._database.read(user, self._indexes.warm)
         return added
 
-    async def keep(self, user: str, new: NewMemory, exchange: Exchange, tag: bool = False) -> Memory:
+    async def keep(self, user: str, new: NewMemory, exchange: Exchange) -> Memory:
         def prepare(scope: Scope) -> capture.Kept:
             said, vector, replaced = self._prepare(scope, new)
-            said.row["untagged"] = tag
+            said.row["untagged"] = said.row["is_fact"]
             replaces, reply = [*exchange.supersedes, *(memory.id for memory in replaced)], None
             if gate.by_rule(text := envelope.unwrap(exchange.reply)[:MAX_TEXT]) is not False:
                 reply = drafts.draft(NewMemory(text, "assistant", new.session_id, new.said_at))
@@ -68,11 +63,15 @@ class Writer:
 
         return await self._database.read(user, find) if text.strip() else []
 
-    async def reword(self, user: str, memory_id: int, text: str) -> None:
+    async def edit(self, user: str, memory_id: int, text: str | None, durability: str | None) -> None:
         old = await self._database.read(user, queries.one, memory_id)
-        if text != old.text:
-            both = await asyncio.to_thread(lambda: embed([store.revised(old), store.revised(old, text=text)]))
-            await self._database.write(user, store.reword, memory_id, text, both)
+        changed = {name: value for name, value in (("text", text), ("durability", durability)) if value is not None}
+        new = (await asyncio.to_thread(store.revised, old, **changed)).row
+        if new["text"] != old.text:
+            both = await asyncio.to_thread(store.embed, [old.text, new["text"]])
+            await self._database.write(user, store.reword, memory_id, new["text"], both)
+        if durability:
+            await self._database.write(user, store.change, [memory_id], durability=durability)
 
     def _prepare(self, scope: Scope, new: NewMemory) -> tuple[Draft, Floats, list[Memory]]:
         if new.role != "document":
@@ -86,25 +85,16 @@ class Writer:
         if not any(claim.subject and claim.announced for claim in claims.read(draft.fact)):
             return []
         vector = embed([draft])[0] if vector is None else vector
-        with self._indexes.current(scope) as index:
-            standing = index["alive"] & index["current"] & index["is_fact"]
-            cosines = np.nan_to_num(index.dense.scores(vector, index.size)) * standing
-            rows = np.flatnonzero(cosines > _RELATED)
-            ids = index["id"][rows[np.argsort(-cosines[rows])[:_NEAREST]]].tolist()
         return [
             old
-            for old in queries.by_id(scope, ids).values()
+            for old in (hit.memory for hit in recall.nearest(scope, self._indexes, vector, _NEAREST))
             if old.role != "document" and old.speaker == draft.row["speaker"] and old.said_at <= draft.said_at
             if changes.replaces(sentences.stated(old.text, old.role), draft.fact, changes.contradicts)
         ]
 
-    async def _idle(self) -> None:
-        if self._scheduler:
-            await self._scheduler.idle()
-
 
 def embed(batch: Sequence[Draft]) -> Floats:
-    return encoders.load(store.DENSE_MODEL).embed([draft.row["text"][:2000] for draft in batch])
+    return store.embed([draft.row["text"] for draft in batch])
 
 
 def _unwrapped(text: str) -> str:
@@ -117,7 +107,7 @@ def _unwrapped(text: str) -> str:
 def _store(scope: Scope, draft: Draft, vector: Floats, replaces: list[int]) -> Memory:
     if draft.new.key and queries.known_keys(scope, [draft.new.key]):
         raise InvalidInput("A memory with this key is stored already, or was forgotten.")
-    if not (draft.new.supersedes or draft.new.key) and (same := store.repeated(scope, draft, anywhere=False)):
-        if draft.new.durability in ("standard", same.durability) and same.durability != "ephemeral":
-            return same
+    same = None if draft.new.supersedes or draft.new.key else store.repeated(scope, draft, anywhere=False)
+    if same:
+        return store.reaffirm(scope, same, draft, replaces)
     return queries.one(scope, store.add(scope, draft, vector, replaces))

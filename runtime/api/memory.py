@@ -1,0 +1,211 @@
+"""The memory over HTTP."""
+
+import json
+import time
+from collections.abc import Callable, Coroutine
+from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
+
+from llm_adapters.protocol import AdapterError
+from memory import prompts
+from memory.records import Hit, InvalidInput, NewMemory, StoreError, UnknownMemory
+from memory.service import MemoryService
+from runtime.api import memory_shapes as shapes
+
+_STATUS = {InvalidInput: 422, UnknownMemory: 404, StoreError: 503, AdapterError: 503}
+_PREVIEW = 100
+
+
+class Route(APIRoute):
+    """Turns the memory's errors into `{"detail": cause}`, and never echoes what was sent."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def explained(request: Request) -> Response:
+            try:
+                return await handle(request)
+            except RequestValidationError as error:
+                causes = (f"{'.'.join(map(str, cause['loc']))}: {cause['msg']}" for cause in error.errors()[:5])
+                raise HTTPException(422, "; ".join(causes).encode(errors="replace").decode()) from None
+            except (InvalidInput, UnknownMemory, StoreError, AdapterError) as error:
+                status = next(status for kind, status in _STATUS.items() if isinstance(error, kind))
+                raise HTTPException(status, str(error)) from None
+
+        return explained
+
+
+router = APIRouter(tags=["memory"], route_class=Route)
+
+
+def user_of(request: Request, given: str | None = None) -> str:
+    """Whose memory a request is for. Every route asks here."""
+    return given or request.query_params.get("user_id") or "default"
+
+
+def _memory(request: Request) -> MemoryService:
+    service: MemoryService = request.app.state.memory
+    return service
+
+
+def _ms(since: float) -> float:
+    return round(1000 * (time.perf_counter() - since), 2)
+
+
+@router.get("/health", response_model_exclude_none=True)
+async def health(request: Request, user_id: str | None = None) -> shapes.Health:
+    """Answers once every model is warm. The count is the asking user's."""
+    memory = _memory(request)
+    total = await memory.count(user_of(request, user_id))
+    return shapes.Health(total_memories=total, model=memory.model_name, timestamp=datetime.now(UTC).isoformat())
+
+
+@router.get("/stats")
+async def stats(request: Request, user_id: str | None = None) -> shapes.Statistics:
+    memory = _memory(request)
+    found = await memory.stats(user_of(request, user_id))
+    return shapes.Statistics(
+        total_memories=found.total,
+        embedding_dimension=found.dimension,
+        storage_directory=str(memory.data),
+        compression_rate=found.compression_rate,
+        model_name=memory.model_name,
+        pending=found.pending,
+    )
+
+
+@router.post("/store")
+async def store(request: Request, body: shapes.Store) -> shapes.Stored:
+    """Keeps the text, ungated. It is on disk and can be recalled when this returns."""
+    memory, user = _memory(request), user_of(request, body.user_id)
+    new = NewMemory(body.text, body.role, body.session_id, None, body.metadata or {}, body.durability, body.supersedes)
+    stored = await memory.store(user, new)
+    shape = await memory.shape(user, stored)
+    return shapes.Stored(memory_id=stored.id, mse_loss=stored.mse_loss, shape=shape, message="Memory stored.")
+
+
+@router.post("/retrieve")
+async def retrieve(request: Request, body: shapes.Retrieve) -> shapes.Retrieved:
+    """The most relevant memories, best first, with a summary of the best of them."""
+    memory, user, began = _memory(request), user_of(request, body.user_id), time.perf_counter()
+    options = body.model_dump(include={"top_k", "min_score", "dialogue", "timezone", "facts_only", "signals"})
+    hits = await memory.recall(user, body.query, filters=body.filters, **options)
+    search_ms, began = _ms(began), time.perf_counter()
+    used = [hit for hit in hits if not hit.memory.superseded_by or hit is hits[0]][: body.gen_top_k]
+    if memory.clara:
+        summary = "".join([piece async for piece in memory.answer(user, body.query, used, body.max_tokens or 64)])
+    else:
+        summary = prompts.summary(used, body.query, body.max_tokens or 200)
+    debug = None
+    if body.debug:
+        debug = shapes.Debug(
+            query=body.query,
+            search_time_ms=search_ms,
+            generate_time_ms=_ms(began),
+            total_memories=await memory.count(user),
+            searched=len(hits),
+            used_for_generation=len(used),
+            memory_scores=[_score(hit) for hit in hits],
+        )
+    return shapes.Retrieved(
+        summary=summary.strip(),
+        memories=[shapes.Scored.of_hit(hit) for hit in hits],
+        formatted=prompts.formatted(hits, body.timezone),
+        has_memories=bool(hits),
+        debug=debug,
+    )
+
+
+def _score(hit: Hit) -> shapes.Score:
+    preview = hit.memory.text[:_PREVIEW]
+    return shapes.Score(id=hit.memory.id, score=hit.score, text_preview=preview, latent_score=hit.latent_score)
+
+
+@router.post("/classify")
+async def classify(request: Request, body: shapes.Classify) -> shapes.Classified:
+    """Whether the text is worth a search. `raw_output` names the tier that decided."""
+    user_of(request, body.user_id)
+    began = time.perf_counter()
+    verdict = await _memory(request).classify(body.text)
+    label: Any = "SEARCH" if verdict.search else "FILLER"
+    return shapes.Classified(classification=label, raw_output=f"{label} ({verdict.tier})", time_ms=_ms(began))
+
+
+@router.post("/enrich")
+async def enrich(request: Request, body: shapes.Enrich) -> shapes.Enriched:
+    """The text's emotions, topic and, if it is long, summary. Filler gets nulls."""
+    from memory.enrich import enrich
+
+    user_of(request, body.user_id)
+    memory, began = _memory(request), time.perf_counter()
+    found: dict[str, Any] = {"classification": "FILLER", "emotions": None, "topic": None, "summary": None}
+    if (await memory.classify(body.text)).search:
+        if not memory.local:
+            raise AdapterError("Enrichment needs the local model, and none is loaded.")
+        found = asdict(await enrich(memory.local, body.text))
+    return shapes.Enriched(**found, raw_output=json.dumps(found), time_ms=_ms(began))
+
+
+@router.get("/memories")
+async def memories(request: Request, asked: Annotated[shapes.Listing, Query()]) -> shapes.Page:
+    """Newest first, by when they were said."""
+    paging = asked.model_dump(include={"limit", "offset", "timezone"})
+    total, found = await _memory(request).page(user_of(request, asked.user_id), asked.filters, **paging)
+    return shapes.Page(total=total, offset=asked.offset, limit=asked.limit, memories=[*map(shapes.Shown.of, found)])
+
+
+@router.get("/memories/facets")
+async def facets(request: Request, user_id: str | None = None) -> dict[str, dict[str, int]]:
+    """The commonest emotions, topics, tags and sources, with their counts."""
+    return await _memory(request).facets(user_of(request, user_id))
+
+
+@router.get("/memories/{memory_id:int}")
+async def detail(request: Request, memory_id: int, user_id: str | None = None) -> shapes.Detail:
+    """One memory, with what it replaced and what lies near it."""
+    memory, user = _memory(request), user_of(request, user_id)
+    found = await memory.get(user, memory_id)
+    earlier = [shapes.Shown.of(old) for old in await memory.earlier(user, memory_id)]
+    related = [shapes.Scored.of_hit(hit) for hit in await memory.related(user, found)]
+    return shapes.Detail.of(found, earlier_versions=earlier, related=related)
+
+
+@router.patch("/memories/{memory_id:int}")
+async def edit(request: Request, memory_id: int, body: shapes.Edit) -> shapes.Shown:
+    """The memory keeps its id, and its old wording becomes an earlier version."""
+    durability = body.durability or {True: "permanent", False: "standard", None: None}[body.pinned]
+    user = user_of(request, body.user_id)
+    return shapes.Shown.of(await _memory(request).edit(user, memory_id, text=body.text, durability=durability))
+
+
+@router.delete("/memories/{memory_id:int}")
+async def delete(request: Request, memory_id: int, user_id: str | None = None) -> shapes.Forgotten:
+    """Its bytes are gone from the data folder when this returns."""
+    memory, user = _memory(request), user_of(request, user_id)
+    erased = await memory.forget(user, [(await memory.get(user, memory_id)).id])
+    return shapes.Forgotten(forgotten=len(erased), ids=erased)
+
+
+@router.post("/forget")
+async def forget(request: Request, body: shapes.Forget) -> shapes.Forgotten:
+    """Erase by description, by ids, or everything that the user has."""
+    memory, user = _memory(request), user_of(request, body.user_id)
+    if [bool(body.query and body.query.strip()), body.ids is not None, body.everything].count(True) != 1:
+        raise InvalidInput("Give exactly one of query, ids and everything.")
+    if body.everything:
+        total = memory.count(user) if body.dry_run else memory.forget_all(user, allow_reimport=body.allow_reimport)
+        return shapes.Forgotten(forgotten=await total)
+    if body.ids is None:
+        found = await memory.matching(user, body.query or "", body.timezone)
+    else:
+        found = await memory.get_many(user, body.ids)
+    ids = [one.id for one in found]
+    if body.dry_run:
+        return shapes.Forgotten(forgotten=len(ids), ids=ids, memories=[*map(shapes.Shown.of, found)])
+    erased = await memory.forget(user, ids)
+    return shapes.Forgotten(forgotten=len(erased), ids=erased)

@@ -1,0 +1,202 @@
+"""The memory API's requests and replies."""
+
+from datetime import date
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, Field
+
+from memory.records import MAX_NAME, MAX_TEXT, Filters, Hit, Memory
+
+Text = Annotated[str, Field(max_length=MAX_TEXT)]
+Durability = Literal["permanent", "persistent", "standard", "ephemeral"]
+Signal = Literal["keyword", "dense", "latent"]
+Tokens = Annotated[int, Field(ge=1, le=4096)]
+
+
+class ForUser(BaseModel):
+    user_id: str | None = Field(None, max_length=MAX_NAME, description="Whose memory; `default` if left out.")
+
+
+class Filtered(ForUser):
+    conversation: str | None = Field(None, description="A `session_id`.")
+    source: str | None = None
+    tag: str | None = None
+    emotion: str | None = None
+    topic: str | None = None
+    role: str | None = None
+    durability: Durability | None = None
+    since: date | None = Field(None, description="The first day, inclusive.")
+    until: date | None = Field(None, description="The last day, inclusive.")
+    search: str | None = Field(None, max_length=1000, description="Words that must all occur, whole or as a beginning.")
+    timezone: str = Field("UTC", max_length=64, description="The IANA zone that days are counted in.")
+
+    @property
+    def filters(self) -> Filters:
+        return Filters(**self.model_dump(include=set(Filters.__dataclass_fields__)))
+
+
+class Listing(Filtered):
+    limit: int = Field(20, ge=0, le=10_000)
+    offset: int = Field(0, ge=0)
+
+
+class Store(ForUser):
+    text: Text
+    role: Literal["user", "assistant", "exchange", "note", "document"] = "user"
+    session_id: str | None = None
+    metadata: dict[str, Any] | None = Field(
+        None, description="Free. `timestamp` is when it was said; `speaker`, `source`, `tags` are searchable."
+    )
+    durability: Durability = "standard"
+    supersedes: int | Annotated[list[int], Field(max_length=100)] | None = Field(
+        None, description="The memory or memories that this one replaces."
+    )
+
+
+class Retrieve(Filtered):
+    query: Text
+    top_k: int = Field(5, ge=1, le=1000)
+    gen_top_k: int = Field(3, ge=0, le=1000, description="How many memories the summary draws on; 0 makes none.")
+    max_tokens: Tokens | None = None
+    debug: bool = True
+    min_score: float | None = Field(None, ge=0, le=1, description="The default drops unrelated hits; 0 keeps all.")
+    signals: list[Signal] = Field(["keyword", "dense", "latent"], min_length=1)
+    dialogue: list[Text] = Field([], max_length=100, description="The latest utterances, to resolve a follow-up.")
+    facts_only: bool = Field(False, description="Only what the user or their documents state, and is still true.")
+
+
+class Classify(ForUser):
+    text: Text
+    max_tokens: int | None = Field(None, description="Accepted for older clients; the gate generates nothing.")
+
+
+class Enrich(ForUser):
+    text: Text
+    max_tokens: Tokens | None = None
+    max_summary_tokens: Tokens | None = None
+
+
+class Edit(ForUser):
+    text: Text | None = None
+    pinned: bool | None = Field(None, description="Sets `durability` to `permanent`, or back to `standard`.")
+    durability: Durability | None = None
+
+
+class Forget(ForUser):
+    query: Text | None = None
+    ids: list[int] | None = Field(None, max_length=10_000)
+    everything: bool = Field(False, description="All of the user's memories and conversations.")
+    allow_reimport: bool = Field(False, description="With `everything`: let an import bring them back.")
+    dry_run: bool = Field(False, description="List what would go, and erase nothing.")
+    timezone: str = Field("UTC", max_length=64)
+
+
+class Shown(BaseModel):
+    id: int
+    text: str
+    timestamp: str
+    mse_loss: float
+    metadata: dict[str, Any]
+    role: str
+    session_id: str | None
+    source: str | None
+    durability: str
+    pinned: bool
+    superseded_by: int | None
+
+    @classmethod
+    def of(cls, memory: Memory, **more: Any) -> Self:
+        same = ("id", "text", "mse_loss", "role", "session_id", "source", "durability", "superseded_by")
+        return cls(
+            timestamp=memory.said_at.isoformat(),
+            metadata={"role": memory.role, "session_id": memory.session_id, **memory.metadata},
+            pinned=memory.durability == "permanent",
+            **{name: getattr(memory, name) for name in same},
+            **more,
+        )
+
+
+class Scored(Shown):
+    score: float
+
+    @classmethod
+    def of_hit(cls, hit: Hit) -> Self:
+        return cls.of(hit.memory, score=hit.score)
+
+
+class Detail(Shown):
+    earlier_versions: list[Shown]
+    related: list[Scored]
+
+
+class Page(BaseModel):
+    total: int
+    offset: int
+    limit: int
+    memories: list[Shown]
+
+
+class Health(BaseModel):
+    status: Literal["ok"] = "ok"
+    total_memories: int | None = None
+    model: str
+    timestamp: str
+
+
+class Statistics(BaseModel):
+    total_memories: int
+    embedding_dimension: int
+    storage_directory: str
+    compression_rate: int
+    model_name: str
+    pending: int = Field(description="Background jobs that recall still waits for.")
+
+
+class Stored(BaseModel):
+    memory_id: int
+    mse_loss: float
+    shape: list[int]
+    message: str
+
+
+class Score(BaseModel):
+    id: int
+    score: float
+    text_preview: str
+    latent_score: float | None
+
+
+class Debug(BaseModel):
+    query: str
+    search_time_ms: float
+    generate_time_ms: float
+    total_memories: int
+    searched: int
+    used_for_generation: int
+    memory_scores: list[Score]
+
+
+class Retrieved(BaseModel):
+    summary: str
+    memories: list[Scored]
+    formatted: str
+    has_memories: bool
+    debug: Debug | None
+
+
+class Classified(BaseModel):
+    classification: Literal["FILLER", "SEARCH"]
+    raw_output: str
+    time_ms: float
+
+
+class Enriched(Classified):
+    emotions: list[str] | None
+    topic: str | None
+    summary: str | None
+
+
+class Forgotten(BaseModel):
+    forgotten: int
+    ids: list[int] = []
+    memories: list[Shown] = Field([], description="In a dry run, what would go.")

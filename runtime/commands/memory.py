@@ -1,0 +1,196 @@
+"""`clarion memory`: the memory's operations from a terminal. They work while a server runs."""
+
+import asyncio
+import functools
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+import tzlocal
+
+from memory.records import (
+    DURABILITIES,
+    ROLES,
+    Filters,
+    InvalidInput,
+    Memory,
+    NewMemory,
+    StoreError,
+    UnknownMemory,
+)
+from runtime import options
+
+if TYPE_CHECKING:
+    from memory.service import MemoryService
+
+_DAY = click.DateTime(["%Y-%m-%d"])
+_as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+_timezone = options.option("--timezone", default=tzlocal.get_localzone_name, help="The IANA zone that days are in.")
+
+
+@click.group()
+def command() -> None:
+    """Store, recall, list, edit and forget memories."""
+
+
+def _operation(work: Callable[..., Awaitable[None]]) -> click.Command:
+    """Make a subcommand of `work`, which gets the open memory as its first argument."""
+
+    @functools.wraps(work)
+    def run(data: Path, database: str | None, **arguments: Any) -> None:
+        from memory.service import MemoryService
+
+        async def opened() -> None:
+            async with MemoryService.open(data, database) as memory:
+                await work(memory, **arguments)
+
+        try:
+            asyncio.run(opened())
+        except (InvalidInput, UnknownMemory, StoreError) as error:
+            raise click.ClickException(str(error)) from None
+
+    return command.command(work.__name__.rstrip("_"))(options.data(options.database(options.user(run))))
+
+
+def _filtered(work: Callable[..., Any]) -> Callable[..., Any]:
+    for name in ("conversation", "source", "tag", "emotion", "topic"):
+        work = click.option(f"--{name}", help=f"Only this {name}.")(work)
+    for name, words in (("since", "first"), ("until", "last")):
+        as_date = click.option(
+            f"--{name}", type=_DAY, callback=lambda _c, _p, day: day and day.date(), help=f"The {words} day."
+        )
+        work = as_date(work)
+    return _timezone(_as_json(work))
+
+
+def _show(memory: Memory, timezone: str, as_json: bool = False, score: float | None = None) -> None:
+    from memory.periods import local
+
+    if as_json:
+        scored = {} if score is None else {"score": score}
+        click.echo(json.dumps(asdict(memory) | {"said_at": memory.said_at.isoformat()} | scored, ensure_ascii=False))
+        return
+    text = "".join(character if character.isprintable() else " " for character in memory.text)
+    notes = [memory.role] * (memory.role != "user") + [f"replaced by {memory.superseded_by}"] * bool(
+        memory.superseded_by
+    )
+    fields = [f"{memory.id:>6}", *([] if score is None else [f"{score:.2f}"]), f"{local(memory.said_at, timezone):%F}"]
+    click.echo("  ".join([*fields, text, *(f"({note})" for note in notes)]))
+
+
+@_operation
+@click.argument("text")
+@click.option("--role", type=click.Choice(ROLES), default="user")
+@click.option("--conversation", help="The conversation that it belongs to.")
+@click.option("--tag", "tags", multiple=True)
+@click.option("--durability", type=click.Choice(DURABILITIES), default="standard")
+@click.option("--supersedes", type=int, multiple=True, metavar="ID", help="A memory that this one replaces.")
+async def store(
+    memory: "MemoryService", user: str, conversation: str | None, tags: tuple[str, ...], **fields: Any
+) -> None:
+    """Store TEXT, and print its id."""
+    new = NewMemory(session_id=conversation, metadata={"tags": list(tags)} if tags else {}, **fields)
+    click.echo((await memory.store(user, new)).id)
+
+
+@_operation
+@click.argument("query")
+@click.option("--top-k", type=click.IntRange(1, 1000), default=5)
+@options.option("--min-score", type=click.FloatRange(0, 1), help="The least relevance to show; 0 shows all.")
+@_filtered
+async def recall(
+    memory: "MemoryService",
+    user: str,
+    query: str,
+    top_k: int,
+    min_score: float | None,
+    timezone: str,
+    as_json: bool,
+    **filters: Any,
+) -> None:
+    """Print the memories that answer QUERY, best first."""
+    only = Filters(**filters)
+    hits = await memory.recall(user, query, top_k=top_k, min_score=min_score, timezone=timezone, filters=only)
+    for hit in hits:
+        _show(hit.memory, timezone, as_json, hit.score)
+    if not hits:
+        click.echo("Nothing is remembered about that.", err=True)
+
+
+@_operation
+@click.option("--search", help="Words that must all occur.")
+@click.option("--limit", type=click.IntRange(0, 10**9), default=20)
+@click.option("--offset", type=click.IntRange(0), default=0)
+@_filtered
+async def list_(
+    memory: "MemoryService", user: str, limit: int, offset: int, timezone: str, as_json: bool, **filters: Any
+) -> None:
+    """Print memories, newest first."""
+    total, found = await memory.page(user, Filters(**filters), limit=limit, offset=offset, timezone=timezone)
+    for one in found:
+        _show(one, timezone, as_json)
+    click.echo(f"{len(found)} of {total}", err=True)
+
+
+@_operation
+@click.argument("memory_id", metavar="ID", type=int)
+@click.argument("text", required=False)
+@click.option("--pin/--unpin", default=None, help="Make it permanent, or standard again.")
+@_timezone
+async def edit(
+    memory: "MemoryService", user: str, memory_id: int, text: str | None, pin: bool | None, timezone: str
+) -> None:
+    """Reword or pin a memory. The old wording stays as an earlier version."""
+    durability = None if pin is None else "permanent" if pin else "standard"
+    _show(await memory.edit(user, memory_id, text=text, durability=durability), timezone)
+
+
+@_operation
+@click.argument("query", required=False)
+@click.option("--id", "ids", type=int, multiple=True, help="A memory to erase.")
+@click.option("--all", "everything", is_flag=True, help="Erase all of the user's memories and conversations.")
+@click.option("--allow-reimport", is_flag=True, help="With --all: let an import bring them back.")
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+@_timezone
+async def forget(
+    memory: "MemoryService",
+    user: str,
+    query: str | None,
+    ids: tuple[int, ...],
+    everything: bool,
+    allow_reimport: bool,
+    yes: bool,
+    timezone: str,
+) -> None:
+    """Erase the memories that QUERY describes, those with the given ids, or all."""
+    if [bool(query), bool(ids), everything].count(True) != 1:
+        raise click.UsageError("Give exactly one of QUERY, --id and --all.")
+    found = await memory.matching(user, query, timezone) if query else [await memory.get(user, i) for i in ids]
+    for one in found:
+        _show(one, timezone)
+    if (total := await memory.count(user) if everything else len(found)) and not yes:
+        click.confirm(f"Erase {total} for good?", abort=True)
+    if everything:
+        await memory.forget_all(user, allow_reimport=allow_reimport)
+    else:
+        await memory.forget(user, [one.id for one in found])
+    click.echo(f"Forgot {total}.")
+
+
+@_operation
+async def reindex(memory: "MemoryService", user: str) -> None:
+    """Make the search terms and vectors again from the stored texts."""
+    await memory.reindex(user)
+    click.echo(f"Reindexed {await memory.count(user)}.")
+
+
+@_operation
+async def stats(memory: "MemoryService", user: str) -> None:
+    """Print how much is stored."""
+    found = await memory.stats(user)
+    click.echo(
+        f"memories  {found.total}\npending   {found.pending}\nmodel     {memory.model_name}\ndata      {memory.data}"
+    )
