@@ -2,13 +2,14 @@
 
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
+from dataclasses import replace
 from pathlib import Path
 
 from llm_adapters.engine.chat import Chat
 from llm_adapters.engine.decoder import Decoder, model_work, words
 from llm_adapters.engine.linear import Placement
-from llm_adapters.engine.network import CONTEXT
-from llm_adapters.engine.weights import read_network
+from llm_adapters.engine.network import Network, room_for
+from llm_adapters.engine.weights import open_weights, read_config
 from llm_adapters.protocol import Prompt
 from llm_adapters.scheduler import Scheduler
 
@@ -26,8 +27,8 @@ class LocalModel:
 
         @model_work()
         def load() -> Decoder:
-            chat = Chat(folder)
-            decoder = Decoder(read_network(folder, placement), chat, scheduler)
+            config, chat = read_config(folder), Chat(folder)
+            decoder = Decoder(Network(config, open_weights(folder), placement), chat, scheduler)
             decoder.prepare(None)
             return decoder
 
@@ -51,16 +52,28 @@ class LocalModel:
     async def choose(
         self, prompt: Prompt, options: Sequence[str], *, opening: str = "", background: bool = False
     ) -> list[float]:
-        """How likely the reply is to go on with each option, from one pass. They must differ in their first token."""
+        """How likely the reply is to go on with each option: one pass, and one more for each shared first token."""
         opening = opening.rstrip()
         skipped = len(self._chat.encode(opening))
-        firsts = [self._chat.encode(f"{opening} {option}".lstrip())[skipped] for option in options]
-        if len(set(firsts)) < len(firsts):
-            raise ValueError("Two options begin with the same token.")
+        spellings = [self._chat.encode(f"{opening} {option}".lstrip())[skipped:] for option in options]
+
+        async def chances(ids: list[int], rests: list[list[int]]) -> list[float]:
+            if len(rests) == 1:
+                return [1.0]
+            heads = [rest[0] if rest else self._chat.tokenizer.eos_token_id for rest in rests]
+            distinct = list(dict.fromkeys(heads))
+            odds = (await self._decoder.logits(None, ids, background))[distinct].softmax(0).tolist()
+            shares = {}
+            for head, chance in zip(distinct, odds, strict=True):
+                tails = [rest[1:] for rest, its in zip(rests, heads, strict=True) if its == head]
+                shares[head] = iter([chance * share for share in await chances([*ids, head], tails)])
+            return [next(shares[head]) for head in heads]
+
+        if len(set(map(tuple, spellings))) < len(options):
+            raise ValueError("The options must differ.")
         with self._decoder.priority(background):
-            logits = await self._decoder.logits(None, await self._ids(prompt, opening, background), background)
-        return logits[firsts].softmax(0).tolist()
+            longest = max(map(len, spellings))
+            return await chances(await self._ids(replace(prompt, max_tokens=longest), opening, background), spellings)
 
     async def _ids(self, prompt: Prompt, opening: str, background: bool) -> list[int]:
-        limit = CONTEXT - min(prompt.max_tokens, CONTEXT // 4)
-        return await self._decoder.run(lambda: self._chat.fit(prompt, opening, limit), background)
+        return await self._decoder.run(lambda: self._chat.fit(prompt, opening, room_for(prompt.max_tokens)), background)

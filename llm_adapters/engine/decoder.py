@@ -46,12 +46,14 @@ class Decoder:
         self._live_slice, self._background_slice = (PACK, PACK) if on_gpu else (128, 32)
         self._ends = {chat.tokenizer.eos_token_id, *np.ravel(network.config.eos_token_id).tolist()}
 
-    def prepare(self, adapter: str | None, longest: int = CONTEXT) -> None:
-        """Get `adapter` ready for texts of up to `longest` tokens. Call it on the scheduler's thread."""
+    def prepare(self, adapter: str | None, prefix: Sequence[int] = (), longest: int = CONTEXT) -> None:
+        """Get `adapter` ready for texts of up to `longest` tokens, and cache `prefix`. On the scheduler's thread."""
         if self._graphs:
             self._graphs.prepare(adapter, longest)
         for count in (16, 1):  # prompts and single tokens use different kernels
             self.network.head(self.read_together(adapter, [[0] * count])[0][-1:])
+        if prefix:
+            self._advance(adapter, prefix, len(prefix) - 1, PACK)
 
     def priority(self, background: bool) -> AbstractContextManager[None]:
         """Keeps background work out of the gaps between the passes of live work."""

@@ -1,15 +1,20 @@
 """A weight matrix at each precision, as a function from rows to rows."""
 
+import importlib
+import logging
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import Literal
+from functools import cache, partial
+from types import ModuleType
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 Linear = Callable[[Tensor], Tensor]
+Precision = Literal["none", "int8", "int4", "cpu-int8"]
 
 
 @dataclass(frozen=True)
@@ -17,7 +22,7 @@ class Placement:
     """Where the weights go, and in what form. `int8` and `int4` are bitsandbytes; `cpu-int8` is torch's own kernels."""
 
     device: str = "cpu"
-    precision: Literal["none", "int8", "int4", "cpu-int8"] = "none"
+    precision: Precision = "none"
 
     @property
     def on_gpu(self) -> bool:
@@ -72,12 +77,26 @@ class CpuInt8:
         return (self._weight[ids] * self._step[ids, None]).bfloat16()
 
 
+@cache
+def _bitsandbytes() -> Any:
+    """On some processors its import fetches and runs a kernel from the hub, if it can import `kernels`."""
+    logging.getLogger("bitsandbytes.backends.cpu.ops").setLevel(logging.ERROR)
+    hidden = sys.modules.pop("kernels", None)
+    sys.modules["kernels"] = ModuleType("kernels")
+    try:
+        return importlib.import_module("bitsandbytes")
+    finally:
+        del sys.modules["kernels"]
+        if hidden:
+            sys.modules["kernels"] = hidden
+
+
 def _int8(weight: Tensor, placement: Placement) -> Linear:
     """bitsandbytes finds outliers on the host, which a CUDA graph cannot replay. In its place each row is sent as
     two, its int8 rounding and the remainder, so that small values beside an outlier keep 15 bits of range."""
-    import bitsandbytes.functional as bnb
-
+    bnb = _bitsandbytes().functional
     whole, scale, _ = bnb.int8_vectorwise_quant(weight.to(placement.device, torch.float16))
+    weight_step = scale / 127
 
     def linear(rows: Tensor) -> Tensor:
         coarse, step = _quantize(rows)
@@ -86,12 +105,10 @@ def _int8(weight: Tensor, placement: Placement) -> Linear:
         both = (product * torch.cat([step, fine_step])).unflatten(0, (2, -1))
         return (both.sum(0) * weight_step).to(rows.dtype)
 
-    weight_step = scale / 127
     return linear
 
 
 def _int4(weight: Tensor, placement: Placement) -> Linear:
-    import bitsandbytes as bnb
-
+    bnb = _bitsandbytes()
     packed, state = bnb.functional.quantize_4bit(placement.put(weight), quant_type="nf4")
     return lambda rows: bnb.matmul_4bit(rows, packed, quant_state=state)

@@ -14,6 +14,7 @@ from torch.nn import functional
 from transformers.modeling_rope_utils import ROPE_INIT_FUNCTIONS
 
 from llm_adapters.engine.linear import CpuInt8, Linear, Placement
+from llm_adapters.protocol import AdapterError
 
 CONTEXT = 2048
 EMBEDDING, HEAD = "model.embed_tokens.weight", "lm_head.weight"
@@ -26,6 +27,11 @@ _STACKS = (
 )
 
 Weights = Callable[[str], Tensor | None]
+
+
+def room_for(reply: int) -> int:
+    """The longest prompt that leaves room for a reply of that many tokens, or for a good part of a long one."""
+    return CONTEXT - min(reply, CONTEXT // 4)
 
 
 @dataclass
@@ -59,7 +65,7 @@ class Network:
 
         def read(name: str) -> Tensor:
             if (tensor := weights(name)) is None:
-                raise KeyError(name)
+                raise AdapterError(f"The model's weights lack {name}. Fetch them anew.")
             return tensor
 
         def projection(names: list[str]) -> _Projection:

@@ -1,6 +1,5 @@
-"""A model's folder, read into a `Network`."""
+"""The configuration and the tensors in a model's folder."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +8,7 @@ from torch import Tensor
 from transformers import AutoConfig
 
 from llm_adapters.engine.hub import shards
-from llm_adapters.engine.linear import Placement
-from llm_adapters.engine.network import Network
+from llm_adapters.engine.network import Weights
 from llm_adapters.protocol import AdapterError
 
 _FAMILIES = ("llama", "mistral", "qwen2")
@@ -29,30 +27,20 @@ def read_config(folder: Path) -> Any:
     return config
 
 
-def parameter_count(config: Any) -> int:
-    hidden = config.hidden_size
-    attention = 2 * hidden * hidden * (1 + config.num_key_value_heads / config.num_attention_heads)
-    ends = config.vocab_size * hidden * (1 if config.tie_word_embeddings else 2)
-    return int(config.num_hidden_layers * (attention + 3 * hidden * config.intermediate_size) + ends)
-
-
-def read_network(folder: Path, placement: Placement, replaced: Mapping[str, Tensor] | None = None) -> Network:
-    """Load the folder's weights, but for those `replaced`."""
+def open_weights(folder: Path) -> Weights:
     homes: dict[str, Path] = {}
+    for shard in shards(folder):
+        try:
+            with safe_open(shard, "pt") as file:
+                homes |= dict.fromkeys(file.keys(), shard)
+        except SafetensorError as error:
+            raise AdapterError(f"{shard} is damaged or incomplete. Fetch it anew.") from error
 
     def read(name: str) -> Tensor | None:
-        if replaced and name in replaced:
-            return replaced[name]
         if name not in homes:
             return None
         with safe_open(homes[name], "pt") as file:  # mapped anew each time, so that it is never all in memory
             tensor: Tensor = file.get_tensor(name)
             return tensor
 
-    try:
-        for shard in shards(folder):
-            with safe_open(shard, "pt") as file:
-                homes |= dict.fromkeys(file.keys(), shard)
-        return Network(read_config(folder), read, placement)
-    except (SafetensorError, KeyError) as error:
-        raise AdapterError(f"The weights in {folder} are damaged or incomplete ({error}). Fetch them anew.") from error
+    return read
