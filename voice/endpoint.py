@@ -34,6 +34,7 @@ SHORT_ANSWER = re.compile(
     r"(yes|yeah|yep|no|nope|stop|wait|thanks|thank you|hello|hi|bye|goodbye|no,? thanks?( you)?|yes,? please)[.!]?",
     re.IGNORECASE,
 )
+GOES_ON = re.compile(r"[a-z]|(?i:(to|of|for|with|from|at|in|on|by|about|called|named|because)\b)")
 QUESTION_START = re.compile(
     r"(wh(at|en|ere|o|ich|y)('s)?|how( \w+)?) (\w+ )?(is|are|was|were|do|does|did|am|has|have|can|should)\b",
     re.IGNORECASE,
@@ -75,3 +76,12 @@ def _hold_by_meaning(text: str) -> float:
     if DICTATING.search(text) or text[-1].isalnum():
         return UNSURE_S
     return SHORT_ANSWER_S if QUESTION_START.match(text) else STATEMENT_S
+
+
+def rejoined(first: str, rest: str) -> str:
+    """Two parts of one turn. Whisper, which heard them apart, made a sentence of each."""
+    if not first or not rest or not (GOES_ON.match(rest) or _hold_by_meaning(first) == UNFINISHED_S):
+        return f"{first} {rest}".strip()
+    if GOES_ON.match(rest):
+        rest = rest[0].lower() + rest[1:]
+    return f"{first.rstrip('.?…')} {rest.rstrip('.?') + '?' if first.endswith('?') else rest}"

@@ -64,7 +64,7 @@ class Listener:
     def _hear(self, frame: Samples, probability: float, arrived: float) -> None:
         self._frames.append(frame)
         self.echo.tick()
-        could_start = not self.turns.speaking and probability >= self.turns.detection.threshold
+        could_start = not self.turns.talking and probability >= self.turns.detection.threshold
         if could_start and self.echo.explains(self._last(COMPARED_FRAMES)):
             probability = 0
         actions = self.turns.frame(probability)

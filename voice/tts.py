@@ -21,9 +21,14 @@ VOLUME = 0.8
 
 
 class Voice:
-    def __init__(self, name: str, threads: int) -> None:
-        """Load a voice by Piper's name for it, such as `en_US-john-medium`, or from an `.onnx` file."""
+    def __init__(self, name: str, threads: int, steady: bool = False) -> None:
+        """Load a voice by Piper's name for it, such as `en_US-john-medium`, or from an `.onnx` file.
+
+        A `steady` voice says the same text the same way every time, for measuring.
+        """
         config = PiperConfig.from_dict(json.loads(Path(_file(name, ".json")).read_bytes()))
+        if steady:
+            config.noise_scale = config.noise_w_scale = 0
         self.name = Path(name).stem
         self.language = config.espeak_voice.split("-")[0]
         self._piper = PiperVoice(session=onnx_session(_file(name), threads), config=config)

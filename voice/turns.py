@@ -16,7 +16,7 @@ SETTLE_AT_ANY_PAUSE = round(9 / FRAME_S)
 LONGEST_STRETCH = round(14 / FRAME_S)
 CUT_WITHIN = round(4 / FRAME_S)
 LONGEST_TURN = round(600 / FRAME_S)
-HYSTERESIS = 0.15
+STAYING_VOICED = 0.7  # of the threshold
 
 
 @dataclass(eq=False)
@@ -80,11 +80,16 @@ class Turns:
         self._settled: list[Stretch] = []
         self._latest: Stretch | None = None
 
+    @property
+    def talking(self) -> bool:
+        """In a turn, and not in one of its pauses."""
+        return self.speaking and not self._paused
+
     def frame(self, probability: float) -> list[Action]:
         self.now += 1
         self._recent.append(probability)
-        talking = self.speaking and not self._paused
-        voiced = probability >= self.detection.threshold * (1 - 2 * HYSTERESIS * talking)
+        talking = self.talking
+        voiced = probability >= self.detection.threshold * (STAYING_VOICED if talking else 1)
         self._run = self._run + 1 if voiced else 0
         if self._closing:
             return []

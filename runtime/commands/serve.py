@@ -1,0 +1,56 @@
+"""`clarion serve`."""
+
+import os
+import socket
+from ipaddress import ip_address
+from typing import Any
+
+import click
+
+from runtime import options
+from runtime.options import option
+from runtime.settings import Settings
+
+
+@click.command()
+@option("--host", help="The address to listen on.")
+@option("--port", type=click.IntRange(0, 65535), help="The port to listen on; 0 takes a free one.")
+@options.data
+@options.database
+@option("--deep", metavar="PROVIDER[:MODEL]", help="anthropic, openai or compatible. Several, with commas, fall back.")
+@option("--deep-url", metavar="URL", help="The deep provider's address.")
+@option("--local-model", metavar="ID", help="The chat model for first responses.")
+@option("--clara", metavar="[ID_OR_DIR]", is_flag=False, flag_value="apple/CLaRa-7B-E2E", help="Run on CLaRa.")
+@option("--base-model", metavar="ID_OR_DIR", help="CLaRa's base model, in place of the one that it names.")
+@option("--device", help="auto, cpu, cuda or cuda:N.")
+@option("--quantization", type=click.Choice(["auto", "none", "int8", "int4"]), help="The language model's precision.")
+@option("--stt-model", metavar="ID_OR_DIR", help="A Whisper model, OpenAI's or faster-whisper's.")
+@option(
+    "--voice", metavar="NAME", help="Piper voices that callers may choose from, with commas. The first is the default."
+)
+@option("--language", metavar="CODE", help="The language that callers speak, unless they name another.")
+@option("--min-score", type=click.FloatRange(0, 1), help="The least relevance at which a memory is recalled.")
+@option("--max-callers", type=click.IntRange(1), help="Callers beyond this many are refused.")
+def command(**flags: Any) -> None:
+    """Serve the page, the voice socket and the memory API."""
+    settings = Settings(**flags)
+    listener = _listen(settings.host, settings.port)
+    # Several libraries share the cores in turn, so none may keep spinning after its work. Read when they load.
+    os.environ.setdefault("GOMP_SPINCOUNT", "20000")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from runtime.server import serve
+
+    serve(settings, listener)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        if not ip_address(address[0]).is_loopback:
+            raise click.ClickException(
+                f"Anyone who can reach {host} could read the memory, so only loopback is served."
+            )
+        return socket.create_server(address, family=family)
+    except OSError as error:
+        raise click.ClickException(f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port.") from None

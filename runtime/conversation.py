@@ -1,0 +1,296 @@
+"""One caller's conversation. It knows no wire format: a frontend calls its methods and translates its events."""
+
+import asyncio
+import logging
+import traceback
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
+from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+from functools import reduce
+from typing import Any
+
+from memory.records import Exchange, StoreError
+from runtime import events
+from runtime.call import Caller, Options, Refused
+from runtime.first.plan import Erasure, Plan, Turn
+from runtime.floor import Floor
+from runtime.history import History, Item
+from runtime.record import Record
+from runtime.reply import Briefing, Reply
+from runtime.services import NO_DEEP, Services
+from runtime.trace import Trace, now
+from voice.audio import RATE, resample
+from voice.endpoint import rejoined
+
+log = logging.getLogger(__name__)
+Emit = Callable[[events.Event], None]
+
+
+@asynccontextmanager
+async def converse(services: Services, caller: Caller, emit: Emit) -> AsyncIterator["Conversation"]:
+    """Raises `Refused` if the server is full. Leaving stops all the work, and keeps what was said."""
+    with services.seat():
+        async with asyncio.TaskGroup() as tasks:
+            conversation = Conversation(services, caller, emit, tasks)
+            try:
+                await conversation.join(caller)
+                yield conversation
+            finally:
+                await conversation.leave()
+
+
+class Conversation:
+    def __init__(self, services: Services, caller: Caller, emit: Emit, tasks: asyncio.TaskGroup) -> None:
+        self.caller, self.options, self.history = caller, Options(language=services.settings.language), History()
+        self.reply: Reply | None = None
+        self.trace = Trace(caller.user, caller.conversation_id)
+        self.silent_at = float("-inf")
+        self._services, self._emit, self._group = services, emit, tasks
+        self._record = Record(services.memory, caller)
+        self._draft: Reply | None = None
+        self._tasks: dict[object, asyncio.Task[None]] = {}
+        self._key_facts = ""
+        self._to_confirm: Erasure | None = None
+        self._waiting = False
+        self._asked: list[Item] = []
+        self._floor = Floor(self, services, tasks, emit)
+        self.configure(self.options)
+
+    async def join(self, caller: Caller) -> None:
+        """Take up that caller's conversation where it was left."""
+        await self.leave()
+        self.caller, self._record = caller, Record(self._services.memory, caller)
+        self.history, self._key_facts, self._to_confirm = History(), "", None
+        self.trace = Trace(caller.user, caller.conversation_id)
+        with suppress(StoreError):
+            self.history = await self._record.load()
+        self._spawn("briefing", self._brief())
+
+    async def leave(self) -> None:
+        self._waiting = False
+        self._floor.clear()
+        if self.reply:
+            self._finish(self.reply, "cancelled", "client_cancelled")
+        for task in self._tasks.values():
+            task.cancel()
+        await self._record.flush()
+
+    def configure(self, options: Options) -> None:
+        self._services.check(options)
+        self.withdraw()
+        self.options = options
+        listener = self._floor.listener
+        listener.turns.detection, listener.language = options.detection, options.language
+
+    # Input
+
+    async def hear(self, audio: bytes) -> None:
+        await self._floor.listener.feed(audio, self.options.input_format)
+
+    async def commit_audio(self) -> None:
+        await self._floor.listener.commit()
+
+    def clear_audio(self) -> None:
+        self._floor.clear()
+
+    def add(self, item: Item, after: str | None = None) -> str | None:
+        self.withdraw()
+        return self.history.add(item, after)
+
+    def delete(self, item_id: str) -> None:
+        self.withdraw()
+        item = self.history.find(item_id)
+        self.history.remove([item])
+        self._record.delete(item)
+
+    def truncate(self, item_id: str, seconds: float) -> None:
+        """The client played only so much of a reply."""
+        item = self.history.find(item_id)
+        if item.role != "assistant":
+            raise Refused("invalid_value", "Only the assistant's audio can be truncated.")
+        if self.reply and self.reply.item is item:
+            self._finish(self.reply, "cancelled", "client_cancelled", heard_s=seconds)
+        elif item.timeline and len(heard := item.timeline.words_until(seconds)) < len(item.text):
+            item.text = heard
+            if item.stored:
+                self._record.save(item)
+
+    # What the floor reports
+
+    def expect_turn(self) -> None:
+        self.trace = Trace(self.caller.user, self.caller.conversation_id, spoken=True)
+        self._spawn("forgotten", self._drop_forgotten())
+
+    def speculate(self, text: str) -> None:
+        """The user has paused, so get the reply ready in case they have finished."""
+        if not self.reply:
+            self._draft = self._draft_for(self._turn(text), self.options)
+
+    def withdraw(self) -> None:
+        if draft := self._draft:
+            self._draft = None
+            self._stop(draft)
+            draft.trace.withdraw()
+
+    def take_turn(self, item: Item, seconds: float, speech_ended_at: float) -> None:
+        self._emit(events.Heard(item, self.history.add(item), seconds))
+        self.trace.zero = speech_ended_at
+        self.trace.add("end_of_turn", speech_ended_at)
+        if item.answered:
+            self.withdraw()
+        elif self.options.create_response and self.options.detection.mode != "manual":
+            self._waiting = bool(self.reply)
+            if not self.reply:
+                self.respond()
+
+    # Replies
+
+    def respond(self, options: Options | None = None, metadata: Mapping[str, str] | None = None) -> None:
+        """Reply to the user's unanswered items."""
+        if self.reply:
+            raise Refused("conversation_already_has_active_response", "A response is already in progress.")
+        unanswered = self.history.unanswered()
+        if not (unanswered and unanswered[-1].spoken) or self.trace.id:
+            self.trace = Trace(self.caller.user, self.caller.conversation_id, zero=now())
+        reply = self.reply = self._draft_for(self._turn(""), options or self.options)
+        self._draft, self._waiting, self._asked = None, False, unanswered
+        previous_id = self.history.add(reply.item)
+        self._services.traces.add(reply.trace)
+        self._emit(events.ReplyStarted(reply.commit(), metadata, reply.options.text_only, previous_id))
+
+    def cancel(self, reason: str = "client_cancelled", withdraw: bool = False) -> None:
+        """Stop the reply. If it is withdrawn, what it answered becomes the beginning of the next turn."""
+        if not self.reply:
+            raise Refused("response_cancel_not_active", "Cancellation failed: no response is in progress.")
+        self._finish(self.reply, "cancelled", reason, heard_s=0 if withdraw else None, answered=not withdraw)
+
+    def _turn(self, latest: str) -> Turn:
+        last = self.history.last_reply()
+        return Turn(
+            user=self.caller.user,
+            text=reduce(rejoined, [*(item.text for item in self.history.unanswered()), latest], ""),
+            now=self.caller.now(),
+            history=self.history.messages(),
+            language=self.options.language,
+            has_deep=self._services.deep_name(self.options) != NO_DEEP,
+            has_tools=bool(self.options.tools) and self._services.deep_name(self.options) != NO_DEEP,
+            off_record=self.options.off_record,
+            last_kept=self._record.last_kept,
+            last_used=last.used if last else (),
+            to_confirm=self._to_confirm,
+        )
+
+    def _draft_for(self, turn: Turn, options: Options) -> Reply:
+        draft = self._draft
+        if draft and (draft.turn.text, draft.options, draft.trace) == (turn.text, options, self.trace):
+            return draft
+        self.withdraw()
+        briefing = Briefing(self.history.instructions(), self._key_facts)
+        reply = Reply(self._services, turn, options, briefing, self.trace, self._forward)
+        self._spawn(reply, self._run(reply))
+        return reply
+
+    def _forward(self, event: events.Event) -> None:
+        self._emit(event)
+        if isinstance(event, events.Audio) and self.reply:
+            self._floor.listener.echo.played(resample(event.samples, self.reply.options.output_format.rate, RATE))
+
+    async def _run(self, reply: Reply) -> None:
+        try:
+            await reply.run(self._act)
+        except Exception as error:
+            cause = error.exceptions[0] if isinstance(error, ExceptionGroup) else error
+            # Other exceptions' messages may quote the user.
+            reason = str(cause) if isinstance(cause, StoreError) else f"The reply failed ({type(cause).__name__})."
+            log.error("%s\n%s", reason, "".join(traceback.format_tb(cause.__traceback__)))
+            await reply.committed.wait()
+            self._finish(reply, "failed", reason)
+        else:
+            self._finish(reply, "completed")
+
+    async def _act(self, plan: Plan) -> None:
+        self._to_confirm = None
+        if plan.off_record is not None:
+            self.options = replace(self.options, off_record=plan.off_record)
+            self._emit(events.RecordChanged(plan.off_record))
+        if plan.erase:
+            await self._record.erase(plan.erase)
+            await self._drop_forgotten()
+            self._spawn("briefing", self._brief())
+
+    def _finish(
+        self,
+        reply: Reply,
+        status: events.Status,
+        reason: str | None = None,
+        heard_s: float | None = None,
+        answered: bool = True,
+    ) -> None:
+        self.reply, self.silent_at, reply.trace.status = None, reply.playout.silent_at, status
+        self._stop(reply)
+        item, plan = reply.item, reply.plan
+        # A yes counts only if the question was at least begun.
+        self._to_confirm = plan.to_confirm if answered and item.text.endswith("?") else None
+        if status != "completed" and item.spoken:
+            item.text = reply.playout.timeline.words_until(reply.playout.heard_s if heard_s is None else heard_s)
+        item.used = (*plan.used, *item.used)
+        calls = [Item("assistant", "", call=call) for call in reply.calls if status == "completed"]
+        for call in calls:
+            self.history.add(call)
+        self._emit(events.ReplyEnded(status, reason, item.text, calls))
+        if answered:
+            self._keep(reply)
+        self._spawn("prepare", self._services.responder.prepare(self.history.messages()))
+        if self._waiting:
+            self.respond()
+
+    def _keep(self, reply: Reply) -> None:
+        plan, turn, began = reply.plan, reply.turn, now()
+        recorded = not (turn.off_record or self.options.off_record or reply.options.off_record)
+        for item in self._asked:
+            item.answered = True
+            if plan.corrects:
+                item.text = plan.keep  # so that it can be corrected again
+        for item in [*self._asked, reply.item] if recorded else []:
+            self._record.save(item)
+        asked = next((line for line in turn.lines("assistant")[:1] if line.endswith("?")), "")
+        exchange = Exchange(
+            self.caller.conversation_id,
+            plan.keep,
+            reply.item.text,
+            asked,
+            turn.now,
+            self.caller.timezone,
+            reply.item.used,
+            plan.always_keep,
+        )
+        capture = self._record.capture(exchange if recorded and plan.keep else None)
+
+        def traced(_: object = None) -> None:
+            if capture:
+                reply.trace.add("capture", began)
+            self._services.traces.finish(reply.trace)
+            self._emit(events.Traced(reply.trace))
+
+        capture.add_done_callback(traced) if capture else traced()
+
+    # Background work
+
+    async def _brief(self) -> None:
+        with suppress(StoreError):
+            await self._services.memory.warm(self.caller.user)
+            if self._services.deep:
+                self._key_facts = await self._services.memory.briefing(self.caller.user, self.caller.timezone)
+
+    async def _drop_forgotten(self) -> None:
+        with suppress(StoreError):
+            self.history.remove(await self._record.forgotten(self.history.items))
+
+    def _spawn(self, key: object, work: Coroutine[Any, Any, None]) -> None:
+        """Start `work`, in place of any that has the same key."""
+        self._stop(key)
+        self._tasks[key] = self._group.create_task(work)
+
+    def _stop(self, key: object) -> None:
+        if (task := self._tasks.pop(key, None)) and task is not asyncio.current_task():
+            task.cancel()

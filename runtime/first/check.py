@@ -1,0 +1,79 @@
+"""Decides whether a model's sentence may be spoken."""
+
+import re
+from collections.abc import Sequence
+
+from memory.sentences import split
+from memory.words import terms
+from runtime.first import people
+
+ADDRESSES_USER = re.compile(r"\b(you|your|yours|we|our)\b", re.IGNORECASE)
+# These say "you" and state nothing about the user.
+COURTESY = re.compile(
+    r"\b(you(?:'re| are) (?:very )?welcome|(?:thank|help|assist|tell|give|show|for|to|with|wish|see|hear|let) you"
+    r"|you (?:can|could|should|might|may|need|will need|have to|must|just|simply|get|know|mean)|you'll (?:need|want|find)"
+    r"|(?:if|when|whenever|unless|until|before|once|hope) you(?:'re|'d|'ve|'ll)?|(?:let|tell) us|we (?:can|could)"
+    r"|your (?:question|day|time|way|best|own|help|answer))\b",
+    re.IGNORECASE,
+)
+PRESUMES = re.compile(r"\b(?:your|our) ((?:\w+ )?\w+)", re.IGNORECASE)
+CLAIMS_ACTION = re.compile(
+    r"\bI(?:'ll|'ve|'m| will| have| am| can)?(?: \w+ to| just| also| now| already| definitely| gone ahead and)* "
+    r"(?:set|setting|sent|send|sending|book|remind|call|order|schedul|add|email|text|turn|play|put|cancel|transfer"
+    r"|reserv|delet|eras|notif|contact|check|look(?:ed|ing)? (?:it |that )?up)(?:e|ed|ing|led|y|ied|red)?\b(?! it that)"
+    r"|\b(?:reminder|alarm|timer|appointment|booking|order|message|email)\b.{0,30}\b(?:is|been) "
+    r"(?:now )?(?:set|sent|booked|placed|scheduled)",
+    re.IGNORECASE,
+)
+# The agent has no life of its own, and a small model slips into the user's.
+CLAIMS_A_LIFE = re.compile(
+    r"\bmy (?!name is Clarion|pleasure|best|apolog|memory|knowledge)|\bI(?:'ve| have|'m| am)? (?:been|was|went|had|used"
+    r"|have an?|got|live|work|grew|bought|saw|remember|recall|tried|an? (?!voice|AI|assistant))\b|Hugging ?Face|SmolLM",
+    re.IGNORECASE,
+)
+NEGATION = re.compile(r"n't\b|\b(not|never|no)\b", re.IGNORECASE)
+THIRD_PERSON = re.compile(r"\b(he|she|they|his|her|their)\b", re.IGNORECASE)
+# What a listener may say about someone's news without adding to it.
+SYMPATHY = frozenset(
+    terms(
+        "sorry hear glad happy great good nice lovely wonderful exciting fun sound seem hope enjoy luck congratulations"
+        " hard tough rough difficult feel better soon well really mention said told tell thank sharing know like go"
+    )
+)
+
+
+def may_say(sentence: str, evidence: Sequence[str], personal: bool) -> bool:
+    """Whether `sentence` claims nothing about the user beyond `evidence`, their own statements.
+
+    If the talk is `personal`, then names, numbers and "he" or "she" concern the user's life as well.
+    """
+    sentence = sentence.replace("’", "'")
+    if CLAIMS_ACTION.search(sentence) or CLAIMS_A_LIFE.search(sentence):
+        return False
+    told = set(terms(" ".join(evidence)))
+    plain = COURTESY.sub(" ", sentence)
+    if personal:
+        specifics = people.names(sentence) - {"clarion"} | set(re.findall(r"\d+", sentence))
+        owned = [terms(thing) for thing in PRESUMES.findall(plain)]
+        if not told.issuperset(terms(" ".join(specifics))) or any(thing and thing[0] not in told for thing in owned):
+            return False
+    if sentence.endswith("?"):
+        return True
+    # In general advice "your" is anyone's: "Rinse your rice".
+    claims = ADDRESSES_USER.search(plain if personal else re.sub(r"(?i)(?<=\w )your\b", "", plain))
+    about_theirs = personal and (THIRD_PERSON.search(plain) or (told - SYMPATHY).intersection(terms(plain)[:1]))
+    return not (claims or about_theirs) or supported(plain, evidence)
+
+
+def supported(claim: str, evidence: Sequence[str]) -> bool:
+    """Whether one sentence of the evidence holds every word of the claim, and agrees on "not"."""
+    needed = set(terms(claim)) - SYMPATHY
+    return not needed or any(
+        needed.issubset(terms(part)) and bool(NEGATION.search(part)) == bool(NEGATION.search(claim))
+        for statement in evidence
+        for part in split(statement)
+    )
+
+
+def needs_its_ending(clause: str) -> bool:
+    return bool(re.search(r"(?i)\b(you|your|we|our|i|my)\b|:$", clause) or THIRD_PERSON.search(clause))

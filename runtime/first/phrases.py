@@ -1,0 +1,113 @@
+"""The kinds of utterance that rules recognise, in English."""
+
+import re
+
+from memory.words import words
+from runtime.first.wording import tidy
+
+_ASKING = r"(?:(?:can|could|would|will) you |i want you to |i'd like you to |let's |can we )?(?:please )?"
+
+
+def _whole(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"\W*(?:{pattern})(?:,? (?:please|now|again|then|clarion))*\W*", re.IGNORECASE | re.DOTALL)
+
+
+BACKCHANNELS = frozenset(
+    words("m mm mmm hm hmm mhm mhmm uh um huh ah aha oh ooh ok okay yeah yes yep right sure i see wow cool nice got it")
+)
+STOP = _whole(
+    r"(?:(?:no|ok(?:ay)?|wait|stop(?: talking| it)?|(?:hold|hang) on|(?:be )?quiet|shush|(?:that's )?enough|please)\b\W*)*"
+    r"(?:wait|stop(?: talking| it)?|(?:hold|hang) on|quiet|shush|enough)"
+)
+YES = _whole(
+    r"(?:(?:yes|yeah|yep|sure|correct|confirm(?:ed)?|do it|go ahead|please(?: do)?|(?:forget|erase) it)\b\W*)+"
+)
+NO = _whole(r"(?:(?:no|nope|don't|cancel|never mind|keep it|leave it|thanks|wait|stop)\b\W*)+")
+REPEAT = _whole(
+    rf"{_ASKING}(?:say (?:that|it) again|repeat(?: that| it| yourself)?|come again|pardon(?: me)?|what(?: was that)?"
+    r"|what did you (?:just )?say|i (?:didn't|did not) (?:catch|hear) (?:that|you))"
+)
+FORGET = _whole(rf"{_ASKING}(?:forget|erase|delete)(?! (?:about )?it\W*$)(?: about)? (?P<what>.+?)")
+THE_LAST_THING = _whole(r"that|this|what i (?:just )?(?:said|told you)|(?:the|that) last (?:thing|one|bit).*")
+EVERYTHING = _whole(r"me|(?:everything|all)(?: (?:you know|i(?:'ve)? told you|my memories|of it))?(?: about me)?")
+REMEMBER = re.compile(
+    rf"\W*(?:(?:and|oh|ok(?:ay)?|also|so)\W+)*{_ASKING}(?:remember|never forget|don't forget|make a note|note)"
+    r"(?: that\b|[,:]|(?= (?:i|we|my|our|the|to)\b))(?![^.]*\?)|\W*(?:can|could|will) you (?:please )?remember that\b",
+    re.IGNORECASE,
+)
+OFF_RECORD = re.compile(
+    rf"\W*{_ASKING}(?:(?:go(?:ing)?|talk|this is|keep this|we're|i'm going) )?off[ -]the[ -]record\b"
+    rf"|\W*{_ASKING}(?:stop (?:remembering|recording)\W*$|(?:don't|do not) (?:remember|record|save) this\b)",
+    re.IGNORECASE,
+)
+ON_RECORD = _whole(rf"{_ASKING}(?:(?:go |we're )?(?:back )?on the record|(?:you can )?start (?:remembering|recording))")
+CORRECTION = re.compile(
+    r"\W*(?:(?:no|nope|sorry)\W+)*(?:i (?:said|meant)|not (?P<wrong>[\w' -]{1,30}),(?: it's| i said)?)\W+(?P<right>.+?)"
+    r"(?:,? not (?P<also_wrong>[\w' -]{1,30}))?\W*",
+    re.IGNORECASE,
+)
+SPELLING = re.compile(
+    r"\W*(?:no\W+)?(?:(?:it's|that's|it is|i said)\W+)?(?:[\w']+\W+)??(?:spel(?:led|t)\W+)?"
+    r"(?P<letters>(?:[a-z][\s,.-]+){2,}[a-z])\W*",
+    re.IGNORECASE,
+)
+TIME = _whole(r"what time is it|what(?:'s| is) the time|do you have the time")
+DATE = _whole(
+    r"what(?:'s| is) (?:the date|today's date|today)(?: today)?|what (?:day|date|month|year) is (?:it|today)(?: today)?"
+)
+RECOUNT = _whole(
+    r"what (?:did|have) (?:i|we) (?:just )?(?:tell you|told you|say|said|talk(?:ed)? about|discuss(?:ed)?)(?P<when>.*?)"
+    r"|(?:what do you|tell me what you) (?:know|remember)(?P<topic> about .+?)?"
+)
+ACTION = re.compile(
+    rf"{_ASKING}(?:remind me (?:to|at|in|tomorrow|on)|wake me|(?:set|start|cancel) (?:an?|the|my) [\w -]*?"
+    r"(?:reminder|alarm|timer)|send |e?mail |text |call (?!me)|book |order |buy |play |turn (?:on|off|up|down|the)"
+    r"|switch (?:on|off)|add .* to my|schedule )",
+    re.IGNORECASE,
+)
+LIVE_DATA = re.compile(
+    r"\b(?:what(?:'s| is)|how(?:'s| is)) (?:the|today's) (?:weather|forecast|news|traffic|score)\b"
+    r"|\b(?:will it|is it going to) (?:rain|snow)\b",
+    re.IGNORECASE,
+)
+GREETING = "Hello! What's on your mind?"
+SMALL_TALK = [
+    (_whole(r"(?:(?:hello|hi|hey)(?: there)?\W*)?how(?: are you(?: doing)?|'s it going)(?: today)?"), "I'm well, thanks. How are you?"),
+    (_whole(r"(?:hello|hi|hey|good (?:morning|afternoon|evening))(?: there)?"), GREETING),
+    (_whole(r"(?:\w+\W+)?(?:thanks|thank you)(?: (?:very|so) much| a lot)?"), "You're welcome."),
+    (_whole(r"(?:\w+\W+){0,2}(?:(?:good)?bye|good ?night|see you(?: later| soon)?|talk later)"), "Goodbye for now."),
+    (_whole(r"who are you|what(?:'s| is) your name|what are you"), "I'm Clarion, a voice assistant that remembers."),
+    (_whole(r"what (?:can|do) you do|help"), "I remember what you tell me, and answer questions. Tell me something, and ask about it later."),
+    (_whole(r"never ?mind|forget (?:about )?it"), "All right."),
+]  # fmt: skip
+FEELING = re.compile(
+    r"\b(feel\w*|sad|upset|angry|worried|nervous|anxious|stressed|tired|exhausted|lonely|scared|excited|happy|thrilled"
+    r"|proud|terrible|awful|horrible|rough|amazing|fantastic|died|passed away|funeral|sick|ill|hospital|cancer|fired"
+    r"|lost my|broke up|divorc\w+|promot\w+|engaged|pregnant|won)\b",
+    re.IGNORECASE,
+)
+# A whole clause about the user or their things, as against a fragment or a remark to the agent.
+FACT = re.compile(
+    r"(?!.*\b(?:you|your|think|guess|mean|know|wish|agree|bored)\b)(?:(?:i|we)(?:'\w+)?(?: \S+){2}|(?:my|our|the)(?: \S+){3}"
+    r"|(?-i:(?!(?:It|That|This|There|What|He|She|They)\b)[A-Z][a-z]+)(?:'s \w+)? (?:is|has|was|\w{2,}(?:s|ed)) \S)",
+    re.IGNORECASE,
+)
+# "I" and "we" that mean anyone, as in "How do I boil an egg?"
+ADVICE = re.compile(
+    r"\b(?:how (?:\w+ )?(?:do|can|could|would) (?:i|we) (?!(?:like|take|prefer|know|usually|normally|owe|pay|have|earn"
+    r"|weigh|run|go|get to work|feel)\b)|(?:should|shall|can|could) (?:i|we)\b|(?:tell|give|help|show|teach|write|sing) me\b"
+    r"|(?:any|some) (?:tips|ideas|advice)|suggest|recommend|how to\b)",
+    re.IGNORECASE,
+)
+ABOUT_SELF = re.compile(r"\b(?!(?-i:US|(?<=War )I)\b)(i|we|me|us|my|our|mine|ours)\b", re.IGNORECASE)
+
+
+def is_backchannel(text: str) -> bool:
+    """Sounds that mean "go on"."""
+    heard = words(text)
+    return len(heard) <= 4 and BACKCHANNELS.issuperset(heard)
+
+
+def fits(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
+    """A match of the whole utterance, with or without its "oh, well"."""
+    return pattern.fullmatch(text.replace("’", "'")) or pattern.fullmatch(tidy(text))

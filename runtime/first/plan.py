@@ -1,0 +1,70 @@
+"""What one turn is given, and what the local side decides to do with it."""
+
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from llm_adapters.protocol import Message
+from memory.records import Hit
+
+Words = Callable[[], AsyncGenerator[str, None]]
+
+
+async def _nothing_kept() -> None:
+    return None
+
+
+@dataclass(frozen=True)
+class Erasure:
+    """Memories to forget: these, or `everything` that the user has."""
+
+    ids: tuple[int, ...] = ()
+    everything: bool = False
+
+
+@dataclass(frozen=True)
+class Turn:
+    """`history` is what came before `text`. `last_kept` gives the id of the memory made from the user's previous line."""
+
+    user: str
+    text: str
+    now: datetime
+    history: Sequence[Message] = ()
+    language: str = "en"
+    has_deep: bool = False
+    has_tools: bool = False
+    off_record: bool = False
+    last_kept: Callable[[], Awaitable[int | None]] = _nothing_kept
+    last_used: tuple[int, ...] = ()
+    to_confirm: Erasure | None = None
+
+    @property
+    def dialogue(self) -> list[str]:
+        return [message.text for message in self.history[-4:]]
+
+    def lines(self, role: str) -> list[str]:
+        """One side's earlier lines, the latest first."""
+        return [message.text for message in reversed(self.history) if message.role == role and message.text]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Making a plan changes nothing, so it can be made on speculation and dropped.
+
+    `opening` is said first, then `model`'s words if there are any. `deep` says what is left for a deep model; if it is
+    `needed` and fails, `fallback` finishes the reply.
+    """
+
+    opening: str = ""
+    model: Words | None = None
+    deep: Literal["none", "optional", "needed"] = "none"
+    fallback: Words | None = None
+    hits: Sequence[Hit] = ()
+    used: tuple[int, ...] = ()
+    keep: str = ""  # the user's words, for capture
+    corrects: bool = False  # `keep` is the user's previous line, as they meant it
+    always_keep: bool = False
+    erase: Erasure | None = None
+    to_confirm: Erasure | None = None
+    off_record: bool | None = None

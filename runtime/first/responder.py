@@ -1,0 +1,149 @@
+"""Gate, recall, and the choice of what to say first."""
+
+import re
+import zlib
+from collections.abc import AsyncGenerator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from llm_adapters.protocol import Message
+from memory import sentences
+from memory.followups import standalone
+from memory.reader import Reader
+from memory.records import Hit
+from memory.service import MemoryService
+from memory.words import terms
+from runtime.first import answers, chat, check, commands, corrections, people, phrases, wording
+from runtime.first.plan import Erasure, Plan, Turn, Words
+from runtime.first.scope import Scope
+from runtime.trace import Trace
+
+if TYPE_CHECKING:
+    from llm_adapters.local import LocalModel
+
+RECALLED = 5
+LONGEST_QUERY = 600
+LONGEST_COMMAND = 300
+LONGEST_READ_BACK_WORDS = 16
+ACKNOWLEDGEMENTS = ("Got it", "Okay", "Noted", "All right")
+UNSURE = "I'm not sure about that."
+
+
+class Responder:
+    def __init__(self, memory: MemoryService, local: "LocalModel", reader: Reader, scope: Scope) -> None:
+        self._memory, self._local, self._reader, self._scope = memory, local, reader, scope
+
+    async def warm(self) -> None:
+        await self._local.prime(chat.prompt([]))
+        await self._reader.read("Who is here?", ["Clarion is here."])
+
+    async def prepare(self, history: Sequence[Message]) -> None:
+        """Have the local model read the conversation so far, so that a turn pays only for its own words."""
+        await self._local.prime(chat.prompt(history), background=True)
+
+    async def plan(self, turn: Turn, trace: Trace) -> Plan:
+        if not turn.text:  # the client asks for a greeting, or for what follows a tool's result
+            return Plan(deep="needed", fallback=_saying(UNSURE)) if turn.has_deep else Plan(phrases.GREETING)
+        if turn.language != "en":
+            return await self._in_other_language(turn, trace)
+        if len(turn.text) <= LONGEST_COMMAND and (
+            plan := await commands.obey(self._memory, turn) or await self._correct(turn, trace)
+        ):
+            return plan
+        asked = [part for part in sentences.split(turn.text) if sentences.asks(part)]
+        if phrases.REMEMBER.match(turn.text) or not asked:
+            return replace(await self._acknowledge(turn, await self._recall(turn, turn.text, trace)), keep=turn.text)
+        question = wording.bare_question(standalone(asked[-1][-LONGEST_QUERY:], turn.dialogue))
+        return replace(await self._answer(turn, question, await self._recall(turn, question, trace)), keep=turn.text)
+
+    async def _recall(self, turn: Turn, query: str, trace: Trace) -> list[Hit]:
+        verdict = await self._memory.classify(turn.text)
+        trace.add_gate(verdict)
+        if not verdict.search:
+            return []
+        with trace.span("recall"):
+            zone = str(turn.now.tzinfo)
+            return await self._memory.recall(
+                turn.user, query[-LONGEST_QUERY:], top_k=RECALLED, min_score=0, timezone=zone, facts_only=True
+            )
+
+    async def _answer(self, turn: Turn, question: str, hits: list[Hit]) -> Plan:
+        advice = phrases.ADVICE.search(question)
+        answer = await answers.answer(self._reader, question, hits, turn.now)
+        drawn_on = [hit for hit in hits if hit.memory.id in answer.used]
+        if answer.found and not (advice and not people.is_personal(question) and "should" in question):
+            opening = await self._from_latents(turn, question, drawn_on) or answer.text
+            return Plan(opening, deep="optional", hits=drawn_on, used=answer.used)
+        if phrases.LIVE_DATA.search(question) and not turn.has_tools:
+            return Plan("I can't look that up from here.")
+        if not advice and await self._is_private(turn, question, hits):
+            opening = f"{wording.not_knowing(question)} {answer.text}".strip()
+            return Plan(opening, deep="optional", hits=drawn_on, used=answer.used)
+        words = partial(chat.reply, self._local, replace(turn, has_deep=False), False, UNSURE)
+        return Plan(wording.subject(question), deep="needed", fallback=words) if turn.has_deep else Plan(model=words)
+
+    async def _is_private(self, turn: Turn, question: str, hits: Sequence[Hit]) -> bool:
+        """Whether only the user could have told us, so that a model could only guess."""
+        known = {word for hit in hits for word in re.findall(r"[A-Z]\w+", hit.memory.text)}
+        return bool(phrases.ABOUT_SELF.search(question)) or await self._scope.is_private(question, known)
+
+    async def _from_latents(self, turn: Turn, question: str, hits: list[Hit]) -> str:
+        """CLaRa's wording of the answer, if it is on and the memories bear it out."""
+        if not self._memory.clara:
+            return ""
+        text = "".join([piece async for piece in self._memory.answer(turn.user, question, hits)]).strip()
+        new = set(terms(text)) - set(terms(question))
+        borne_out = new and check.supported(text, [hit.memory.text for hit in hits])
+        return wording.sentence(wording.turned(text)) if borne_out else ""
+
+    async def _acknowledge(self, turn: Turn, hits: list[Hit]) -> Plan:
+        """Read a fact back, since it may have been misheard. Leave news and chat to the model."""
+        fact = wording.tidy(turn.text)
+        told = wording.turned(fact[0].lower() + fact[1:] if re.match(r"To\b", fact) else fact)
+        short = len(fact.split()) <= LONGEST_READ_BACK_WORDS
+        nod = ACKNOWLEDGEMENTS[zlib.crc32(fact.encode()) % len(ACKNOWLEDGEMENTS)]
+        if phrases.REMEMBER.match(turn.text):
+            if turn.off_record:
+                return Plan("We're off the record, so I can't keep that. Say, back on the record, and tell me again.")
+            return Plan(wording.sentence(f"I'll remember{f': {told}' if short else ' that'}"), always_keep=True)
+        if hits and not turn.off_record and (outdated := await self._memory.would_replace(turn.user, turn.text)):
+            changed = [hit for hit in hits if hit.memory.id == outdated[0].id]
+            return Plan(wording.sentence(f"I've updated that: {told}"), deep="optional", hits=changed)
+        if short and phrases.FACT.match(fact) and not phrases.FEELING.search(fact):
+            return Plan(wording.sentence(f"{nod}, {told}"), deep="optional")
+        return Plan(model=partial(self._chat, turn, f"{nod}."), deep="optional")
+
+    def _chat(self, turn: Turn, otherwise: str) -> AsyncGenerator[str, None]:
+        return chat.reply(self._local, turn, True, otherwise, most=1 if turn.has_deep else chat.MOST_SENTENCES)
+
+    async def _correct(self, turn: Turn, trace: Trace) -> Plan | None:
+        """Take the previous line again as it was meant, and erase the misheard version."""
+        previous = next(iter(turn.lines("user")), "")
+        if not 0 < len(previous) <= LONGEST_COMMAND or not (meant := corrections.corrected(previous, turn.text)):
+            return None
+        plan = await self.plan(replace(turn, text=meant, history=()), trace)
+        if not sentences.asks(meant):
+            plan = Plan(wording.sentence(f"Sorry, {wording.turned(wording.tidy(meant))}"), keep=meant)
+        misheard = await turn.last_kept()
+        return replace(plan, corrects=True, erase=Erasure((misheard,)) if misheard else None)
+
+    async def _in_other_language(self, turn: Turn, trace: Trace) -> Plan:
+        """The checks read only English, so the local side says nothing but the user's own words."""
+        hits = await self._recall(turn, turn.text, trace)
+        near = [hit for hit in hits if set(terms(turn.text)) & set(terms(hit.memory.text))][:1]
+        if not turn.text.endswith(("?", "？")):
+            near, quoted = [], "OK."
+        else:
+            quoted = f"“{near[0].memory.text[:LONGEST_QUERY]}”" if near else "I don't know that."
+        plan = Plan(keep=turn.text, hits=near, used=tuple(hit.memory.id for hit in near))
+        return (
+            replace(plan, deep="needed", fallback=_saying(quoted)) if turn.has_deep else replace(plan, opening=quoted)
+        )
+
+
+def _saying(text: str) -> Words:
+    async def words() -> AsyncGenerator[str, None]:
+        yield text
+
+    return words

@@ -1,0 +1,5 @@
+"""Serves the page."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,1 @@
+"""The OpenAI Realtime protocol, as a translator around the conversation."""

@@ -1,0 +1,44 @@
+"""`/v1/realtime`."""
+
+from fastapi import APIRouter, WebSocket
+from pydantic import ValidationError
+
+from runtime.call import Refused
+from runtime.conversation import converse
+from runtime.realtime import inbound
+from runtime.realtime.outbound import Outbound
+from runtime.realtime.protocol import Protocol
+from runtime.realtime.session import Session
+from runtime.sockets import Socket
+
+router = APIRouter()
+TRY_AGAIN_LATER, POLICY_VIOLATION = 1013, 1008
+
+
+@router.websocket("/v1/realtime")
+async def realtime(websocket: WebSocket) -> None:
+    await websocket.accept("realtime" if "realtime" in websocket.scope["subprotocols"] else None)
+    services = websocket.app.state.services
+    async with Socket(websocket).opened() as socket:
+        out = Outbound(socket.send)
+        try:
+            session = _from_query(websocket)
+            async with converse(services, session.caller(), out.translate) as conversation:
+                protocol = Protocol(services, conversation, session, out)
+                await protocol.open()
+                async for message in socket.messages():
+                    await protocol.handle(message)
+        except* Refused as refusals:
+            [refusal] = refusals.exceptions
+            assert isinstance(refusal, Refused)
+            out.error(refusal.code, str(refusal))
+            socket.close_code = TRY_AGAIN_LATER if refusal.code == "server_full" else POLICY_VIOLATION
+
+
+def _from_query(websocket: WebSocket) -> Session:
+    # Pipecat appends "?model=…" even to an address that has a query.
+    query = {name: value.partition("?model=")[0] for name, value in websocket.query_params.items()}
+    try:
+        return Session().updated({"model": query.get("model") or None, "clarion": query})
+    except ValidationError as error:
+        raise inbound.explain(error) from None

@@ -1,0 +1,144 @@
+"""What a client may send."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, StringConstraints, TypeAdapter, ValidationError
+
+from llm_adapters.protocol import ToolCall
+from runtime.call import Refused, new_id
+from runtime.history import Item
+from runtime.realtime.session import Name
+
+LARGEST_MESSAGE = 16 * 2**20
+LARGEST_WITHOUT_AUDIO = 2**20
+Text = Annotated[str, StringConstraints(max_length=20_000)]
+LongText = Annotated[str, StringConstraints(max_length=200_000)]
+
+
+class Part(BaseModel):
+    type: Literal["input_text", "output_text", "text", "input_audio", "output_audio", "audio"]
+    text: Text | None = None
+    transcript: Text | None = None
+
+
+class _Item(BaseModel):
+    id: Name | None = None
+
+    def _id(self) -> str:
+        return self.id or new_id("item")
+
+
+class MessageItem(_Item):
+    type: Literal["message"]
+    role: Literal["user", "assistant", "system"]
+    content: list[Part] = Field(max_length=4)
+
+    def to_item(self) -> Item:
+        if any(part.type == "input_audio" and part.transcript is None for part in self.content):
+            raise Refused("unsupported_content", "Send audio with input_audio_buffer.append, not inside an item.")
+        text = " ".join(part.text or part.transcript or "" for part in self.content)
+        return Item(self.role, text.strip(), self._id())
+
+
+class CallItem(_Item):
+    type: Literal["function_call"]
+    call_id: Name
+    name: Name
+    arguments: LongText
+
+    def to_item(self) -> Item:
+        return Item("assistant", "", self._id(), ToolCall(self.call_id, self.name, self.arguments))
+
+
+class OutputItem(_Item):
+    type: Literal["function_call_output"]
+    call_id: Name
+    output: LongText
+
+    def to_item(self) -> Item:
+        return Item("tool", self.output, self._id(), ToolCall(self.call_id, "", ""))
+
+
+class UpdateSession(BaseModel):
+    type: Literal["session.update"]
+    session: dict[str, Any]
+
+
+class Append(BaseModel):
+    type: Literal["input_audio_buffer.append"]
+    audio: str
+
+
+class Command(BaseModel):
+    type: Literal[
+        "input_audio_buffer.commit", "input_audio_buffer.clear", "output_audio_buffer.clear", "response.cancel"
+    ]
+
+
+class CreateItem(BaseModel):
+    type: Literal["conversation.item.create"]
+    item: Annotated[MessageItem | CallItem | OutputItem, Field(discriminator="type")]
+    previous_item_id: Name | None = None
+
+
+class OnItem(BaseModel):
+    type: Literal["conversation.item.retrieve", "conversation.item.delete"]
+    item_id: Name
+
+
+class Truncate(BaseModel):
+    type: Literal["conversation.item.truncate"]
+    item_id: Name
+    audio_end_ms: int = Field(ge=0, le=10**9)
+
+
+class ResponseRequest(BaseModel, extra="allow"):
+    """Its other fields stand in for the session's, for one response."""
+
+    metadata: dict[Name, Annotated[str, StringConstraints(max_length=512)]] | None = Field(None, max_length=16)
+    conversation: Literal["auto"] | None = None
+    input: None = None
+
+
+class CreateResponse(BaseModel):
+    type: Literal["response.create"]
+    response: ResponseRequest | None = None
+
+
+class Played(BaseModel):
+    """How long after its first audio arrived the client's loudspeaker began a response."""
+
+    type: Literal["clarion.played"]
+    response_id: Name
+    delay_ms: float = Field(ge=0, le=60_000)
+
+
+ClientEvent = UpdateSession | Append | Command | CreateItem | OnItem | Truncate | CreateResponse | Played
+EVENTS: TypeAdapter[ClientEvent] = TypeAdapter(Annotated[ClientEvent, Field(discriminator="type")])
+_OBJECT = TypeAdapter(dict[str, Any])
+
+
+def read(message: str | bytes) -> dict[str, Any]:
+    if len(message) > LARGEST_MESSAGE:
+        raise Refused("message_too_large", f"A message may be at most {LARGEST_MESSAGE >> 20} MiB.")
+    if len(message) > LARGEST_WITHOUT_AUDIO and _structure(message) > LARGEST_WITHOUT_AUDIO // 100:
+        raise Refused("message_too_large", f"Only audio may make a message over {LARGEST_WITHOUT_AUDIO >> 20} MiB.")
+    return _OBJECT.validate_json(message)
+
+
+def _structure(message: str | bytes) -> int:
+    """Millions of values would take the event loop seconds to parse; one long string does not."""
+    return message.count(",") if isinstance(message, str) else message.count(b",")
+
+
+def explain(error: ValidationError) -> Refused:
+    problem = error.errors(include_input=False)[0]
+    where = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "json_invalid":
+        return Refused("invalid_json", problem["msg"])
+    if not where and problem["type"] == "union_tag_invalid":
+        return Refused("unknown_event", f"Unknown event type {problem['ctx']['tag'][:80]!r}.")
+    if not where:
+        return Refused("invalid_event", "An event must be a JSON object with a 'type'.")
+    code = "unsupported_format" if "format" in problem["loc"] else "invalid_value"
+    return Refused(code, f"{where}: {problem['msg']}"[:500])

@@ -1,0 +1,113 @@
+"""Carries out one client's events."""
+
+import binascii
+from base64 import b64decode
+from typing import Any
+
+from pydantic import ValidationError
+
+from runtime.call import Refused, new_id
+from runtime.conversation import Conversation
+from runtime.realtime import inbound
+from runtime.realtime.outbound import Outbound, item_json
+from runtime.realtime.session import Session
+from runtime.services import NO_DEEP, Services
+
+PER_RESPONSE = ("instructions", "output_modalities", "tools", "tool_choice", "max_output_tokens")
+
+
+class Protocol:
+    def __init__(self, services: Services, conversation: Conversation, session: Session, out: Outbound) -> None:
+        self._services, self._conversation, self._session, self._out = services, conversation, session, out
+        self._id = new_id("sess")
+        self._has_audio = False
+
+    async def open(self) -> None:
+        await self._apply(self._session, "session.created")
+
+    async def handle(self, message: str | bytes) -> None:
+        """Bad input gets an `error` event and changes nothing."""
+        event: dict[str, Any] = {}
+        try:
+            try:
+                event = inbound.read(message)
+                await self._dispatch(inbound.EVENTS.validate_python(event))
+            except ValidationError as error:
+                raise inbound.explain(error) from None
+        except Refused as refusal:
+            cause = event.get("event_id")
+            self._out.error(refusal.code, str(refusal), cause[:512] if isinstance(cause, str) else None)
+
+    async def _dispatch(self, event: inbound.ClientEvent) -> None:
+        conversation, out = self._conversation, self._out
+        match event:
+            case inbound.Append(audio=audio):
+                self._has_audio |= bool(audio)
+                await conversation.hear(_decode(audio))
+            case inbound.UpdateSession(session=changes):
+                await self._apply(self._current().updated(changes), "session.updated")
+            case inbound.Command(type=kind):
+                await self._command(kind)
+            case inbound.CreateItem():
+                item = event.item.to_item()
+                out.item_added(item, conversation.add(item, event.previous_item_id))
+            case inbound.OnItem(type="conversation.item.delete"):
+                conversation.delete(event.item_id)
+                out.send("conversation.item.deleted", item_id=event.item_id)
+            case inbound.OnItem():
+                item = conversation.history.find(event.item_id, "item_retrieve_invalid_item_id")
+                out.send("conversation.item.retrieved", item=item_json(item))
+            case inbound.Truncate(item_id=item_id, audio_end_ms=end):
+                conversation.truncate(item_id, end / 1000)
+                out.send("conversation.item.truncated", item_id=item_id, content_index=0, audio_end_ms=end)
+            case inbound.CreateResponse(response=request):
+                asked = request.model_dump() if request else {}
+                session = self._current().updated({name: asked.get(name) for name in PER_RESPONSE})
+                conversation.respond(session.options(self._services.settings.language), asked.get("metadata"))
+            case inbound.Played():
+                self._services.traces.played(conversation.caller.user, event.response_id, event.delay_ms / 1000)
+
+    async def _command(self, kind: str) -> None:
+        conversation = self._conversation
+        if kind == "input_audio_buffer.commit":
+            if not self._has_audio:
+                raise Refused("input_audio_buffer_commit_empty", "There is no audio to commit.")
+            self._has_audio = False
+            await conversation.commit_audio()
+        elif kind == "input_audio_buffer.clear":
+            self._has_audio = False
+            conversation.clear_audio()
+            self._out.send("input_audio_buffer.cleared")
+        elif kind == "response.cancel" or conversation.reply:
+            conversation.cancel()
+
+    def _current(self) -> Session:
+        # The user can go off the record by voice.
+        return self._session.updated({"clarion": {"off_record": self._conversation.options.off_record}})
+
+    async def _apply(self, session: Session, answer: str) -> None:
+        conversation, services, out = self._conversation, self._services, self._out
+        options = session.options(services.settings.language)
+        if conversation.reply and options.output_format != out.audio_format:
+            raise Refused("invalid_value", "The output format cannot change during a response.")
+        conversation.configure(options)
+        joined = session.caller() != conversation.caller
+        if joined:
+            await conversation.join(session.caller())
+        self._session, out.extended, out.audio_format = session, session.clarion.events, options.output_format
+        shown = session.model_dump() | {"id": self._id, "object": "realtime.session"}
+        shown["clarion"] |= {
+            "deep": services.deep_name(options),
+            "deep_models": [*services.deep, NO_DEEP],
+            "voices": list(services.voices),
+        }
+        out.send(answer, session=shown)
+        if joined or answer == "session.created":
+            out.send("clarion.history", items=[item_json(item) for item in conversation.history.items[-50:]])
+
+
+def _decode(audio: str) -> bytes:
+    try:
+        return b64decode(audio, validate=True)
+    except (binascii.Error, ValueError):
+        raise Refused("invalid_audio", "audio is not valid base64.") from None

@@ -1,0 +1,174 @@
+"""One turn, from the user's words to the last sound."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from contextlib import aclosing, suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from llm_adapters.protocol import Adapter, AdapterError, Prompt, ToolCall
+from memory.records import StoreError
+from runtime import deep, events
+from runtime.call import Options, new_id
+from runtime.first.plan import Plan, Turn
+from runtime.history import Item
+from runtime.playout import Playout
+from runtime.services import Services
+from runtime.trace import Trace, now
+from voice import speakable
+from voice.audio import Samples
+
+FIRST_WORDS_WAIT_S = 0.2
+SLOW_S = 3.5
+SLOW = "Give me a moment, I'm still working on it."
+LOST_THREAD = "Sorry, I lost the rest of that answer."
+NO_MEMORY = "Sorry, I can't reach my memory right now."
+
+
+@dataclass(frozen=True)
+class Briefing:
+    """What the deep model is told besides the turn."""
+
+    instructions: Sequence[str] = ()
+    key_facts: str = ""
+
+
+class Reply:
+    """Until `commit`, nothing is spoken, stored, billed or executed, and cancelling `run` leaves nothing behind."""
+
+    def __init__(
+        self,
+        services: Services,
+        turn: Turn,
+        options: Options,
+        briefing: Briefing,
+        trace: Trace,
+        emit: Callable[[events.Event], None],
+    ) -> None:
+        self.turn, self.options, self.trace = turn, options, trace
+        self.plan = Plan(keep=turn.text)
+        self.item = Item("assistant", "", spoken=not options.text_only)
+        self.calls: list[ToolCall] = []
+        self.playout = Playout(options.output_format.rate, lambda samples: emit(events.Audio(samples)))
+        self._services, self._briefing, self._emit = services, briefing, emit
+        self.committed = asyncio.Event()
+        self._clauses: asyncio.Queue[tuple[str, events.Source] | None] = asyncio.Queue()
+        self._speech: asyncio.Queue[tuple[str, events.Source, Samples] | None] = asyncio.Queue(1)
+        self._first_words: list[str] = []
+
+    def commit(self) -> str:
+        """Let the reply out. Returns its id."""
+        self.trace.id, self.trace.committed = new_id("resp"), now()
+        self.committed.set()
+        return self.trace.id
+
+    async def run(self, act: Callable[[Plan], Awaitable[None]]) -> None:
+        """`act` carries out the plan's effects, once the turn has committed and before they are announced."""
+        with self._services.scheduler.live():
+            began = now()
+            self.plan = await self._decide()
+            async with asyncio.TaskGroup() as stages:
+                stages.create_task(self._write(stages, began))
+                stages.create_task(self._synthesise())
+                await self.committed.wait()
+                self._emit(events.Recalled(self.trace.gate, self.plan.hits))
+                await act(self.plan)
+                await self._play()
+
+    async def _decide(self) -> Plan:
+        try:
+            return await self._services.responder.plan(self.turn, self.trace)
+        except StoreError:
+            return Plan(NO_MEMORY, keep=self.turn.text)
+
+    async def _write(self, stages: asyncio.TaskGroup, began: float) -> None:
+        first = stages.create_task(self._first_response(began))
+        adapter = self._services.deep.get(self._services.deep_name(self.options))
+        if adapter and self.plan.deep != "none":
+            await self.committed.wait()
+            await asyncio.wait([first], timeout=FIRST_WORDS_WAIT_S)
+            await self._deep_answer(adapter, first, stages)
+        await asyncio.wait([first])
+        self._clauses.put_nowait(None)
+
+    async def _first_response(self, began: float) -> None:
+        async with aclosing(self._local_words()) as clauses:
+            async for clause in clauses:
+                if not self._first_words:
+                    self.trace.add("first_response", began)
+                self._first_words.append(clause)
+                self._clauses.put_nowait((clause, "first"))
+
+    async def _local_words(self) -> AsyncGenerator[str, None]:
+        for clause in speakable.split(self.plan.opening, hurry=True):
+            yield clause
+        if self.plan.model:
+            async with aclosing(self.plan.model()) as clauses:
+                async for clause in clauses:
+                    yield clause
+
+    async def _deep_answer(self, adapter: Adapter, first: asyncio.Task[None], stages: asyncio.TaskGroup) -> None:
+        waiting = stages.create_task(self._admit_slowness())
+        began, spoke = now(), False
+        try:
+            async with aclosing(deep.sentences(adapter, await self._deep_prompt(), self.trace)) as parts:
+                async for part in parts:
+                    waiting.cancel()
+                    first.cancel()  # if it is still silent, the deep model speaks alone
+                    if isinstance(part, ToolCall):
+                        self.calls.append(part)
+                    elif text := deep.news(part, " ".join(self._first_words), self.plan, bool(self.options.tools)):
+                        self._clauses.put_nowait((text, "deep"))
+                        spoke = True
+        except AdapterError as error:
+            self.trace.deep_error = str(error)
+            self._emit(events.DeepFailed(str(error)))
+            if spoke:
+                self._clauses.put_nowait((LOST_THREAD, "fallback"))
+        finally:
+            waiting.cancel()
+        self.trace.add("deep_answer", began)
+        if self.plan.fallback and not (spoke or self.calls):
+            async with aclosing(self.plan.fallback()) as clauses:
+                async for clause in clauses:
+                    self._clauses.put_nowait((clause, "fallback"))
+
+    async def _deep_prompt(self) -> Prompt:
+        turn, memory, zone, recalled = self.turn, self._services.memory, str(self.turn.now.tzinfo), ""
+        if self.trace.gate == "SEARCH" or self.plan.used:
+            with self.trace.span("deep_recall"), suppress(StoreError):
+                hits = await memory.recall(turn.user, turn.text, dialogue=turn.dialogue, timezone=zone)
+                hits = [*self.plan.hits, *(hit for hit in hits if hit.memory.id not in self.plan.used)]
+                recalled = await memory.context(turn.user, hits, zone)
+                self.item.used = tuple(hit.memory.id for hit in hits)
+                self._emit(events.Recalled(self.trace.gate, hits))
+        briefing, said = self._briefing, " ".join(self._first_words)
+        return deep.prompt(turn, self.options, briefing.instructions, briefing.key_facts, recalled, said)
+
+    async def _admit_slowness(self) -> None:
+        await asyncio.sleep(SLOW_S)
+        if self.plan.deep == "needed" and self.turn.language == "en" and not self.options.text_only:
+            self._clauses.put_nowait((SLOW, "first"))
+
+    async def _synthesise(self) -> None:
+        voice, rate = self._services.voice_for(self.options), self.options.output_format.rate
+        while clause := await self._clauses.get():
+            samples: Samples = np.empty(0, np.float32)
+            if not self.options.text_only:
+                with self.trace.span("tts"):
+                    samples = await voice.say(clause[0], self.options.speed, rate)
+            await self._speech.put((*clause, samples))
+        await self._speech.put(None)
+
+    async def _play(self) -> None:
+        self.item.timeline = self.playout.timeline
+        while speech := await self._speech.get():
+            text, source, samples = speech
+            await self.playout.ready()
+            opens = not self.item.text
+            if opens:
+                self.trace.add("first_text" if self.options.text_only else "first_audio", self.trace.zero)
+            self.item.text += text if opens else f" {text}"
+            self._emit(events.Said(self.item.id, text if opens else f" {text}", source))
+            await self.playout.play(text, samples)

@@ -1,0 +1,110 @@
+"""Everything that callers share: the models, the memory and the traces."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, closing, contextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from llm_adapters.fallback import Fallback
+from llm_adapters.protocol import Adapter
+from llm_adapters.registry import open_adapters
+from llm_adapters.scheduler import Scheduler
+from memory.reader import Reader
+from memory.service import MemoryService
+from runtime.call import Options, Refused
+from runtime.first.responder import Responder
+from runtime.first.scope import Scope
+from runtime.settings import Settings
+from runtime.trace import Traces
+from voice.stt import Transcriber
+from voice.tts import Voice
+from voice.vad import Vad
+
+if TYPE_CHECKING:
+    from llm_adapters.local import LocalModel
+    from memory.clara import Clara
+
+THREADS = min(os.cpu_count() or 1, 4)
+NO_DEEP = "none"
+
+
+@dataclass
+class Services:
+    settings: Settings
+    scheduler: Scheduler
+    vad: Vad
+    stt: Transcriber
+    voices: Mapping[str, Voice]
+    memory: MemoryService
+    responder: Responder
+    deep: Mapping[str, Adapter]
+    traces: Traces = field(default_factory=Traces)
+    callers: int = 0
+
+    def voice_for(self, options: Options) -> Voice:
+        """The one named, or else the first that speaks the caller's language, or else the first."""
+        fluent = (voice for voice in self.voices.values() if voice.language == options.language)
+        return self.voices.get(options.voice) or next(fluent, next(iter(self.voices.values())))
+
+    def deep_name(self, options: Options) -> str:
+        return options.deep or next(iter(self.deep), NO_DEEP)
+
+    def check(self, options: Options) -> None:
+        if self.deep_name(options) not in (*self.deep, NO_DEEP):
+            raise Refused("invalid_value", f"This server's deep models are: {', '.join([*self.deep, NO_DEEP])}.")
+        if options.language not in self.stt.languages:
+            raise Refused("invalid_value", "The recogniser does not know that language. Give a code such as en or de.")
+
+    @contextmanager
+    def seat(self) -> Iterator[None]:
+        """Room for one more caller, or a refusal."""
+        if self.callers >= self.settings.max_callers:
+            raise Refused("server_full", f"This server is at its limit of {self.callers} callers. Try again later.")
+        self.callers += 1
+        try:
+            yield
+        finally:
+            self.callers -= 1
+
+
+@asynccontextmanager
+async def open_services(settings: Settings) -> AsyncIterator[Services]:
+    """Returns once every model is warm. A missing key is found before anything is loaded."""
+    deep = await asyncio.to_thread(_open_deep, settings)
+    with closing(Scheduler()) as scheduler:
+        local, clara = await asyncio.to_thread(_load_language_models, settings, scheduler)
+        vad, stt, voices, reader, scope = await asyncio.to_thread(_load_small_models, settings)
+        async with MemoryService.open(
+            settings.data,
+            settings.database,
+            scheduler=scheduler,
+            local=local,
+            clara=clara,
+            min_score=settings.min_score,
+        ) as memory:
+            responder = Responder(memory, local, reader, scope)
+            await responder.warm()
+            yield Services(settings, scheduler, vad, stt, voices, memory, responder, deep)
+
+
+def _open_deep(settings: Settings) -> dict[str, Adapter]:
+    """Each model that a caller may choose, with the others behind it in case it fails."""
+    adapters = open_adapters(settings.deep, settings.deep_url) if settings.deep else {}
+    if len(adapters) < 2:
+        return adapters
+    in_order = adapters.values()
+    return {name: Fallback(sorted(in_order, key=lambda each: each is not adapters[name])) for name in adapters}
+
+
+def _load_language_models(settings: Settings, scheduler: Scheduler) -> "tuple[LocalModel, Clara | None]":
+    from runtime.models import load_language_models  # torch takes seconds to import, and the page is up meanwhile
+
+    return load_language_models(settings, scheduler)
+
+
+def _load_small_models(settings: Settings) -> tuple[Vad, Transcriber, dict[str, Voice], Reader, Scope]:
+    voices = [Voice(name.strip(), THREADS) for name in settings.voice.split(",")]
+    stt = Transcriber(settings.stt_model, "cpu", THREADS)
+    return Vad(), stt, {voice.name: voice for voice in voices}, Reader(), Scope()
