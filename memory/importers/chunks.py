@@ -1,6 +1,7 @@
 """Long text cut into pieces that the embedding model reads whole."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 
 from semantic_text_splitter import TextSplitter
@@ -8,12 +9,17 @@ from semantic_text_splitter import TextSplitter
 LONGEST = 1000  # characters: about the 256 tokens that the model reads
 _ENOUGH = 400
 _SPLITTER = TextSplitter(LONGEST)
+_NOT_TEXT = re.compile(r"[\x00\ud800-\udfff]|\x1b\[[\d;]*m")  # NUL, half an emoji, a terminal's colour code
+
+
+def clean(text: str) -> str:
+    """One spelling for text that looks the same, so that it is parsed, searched and keyed the same."""
+    return unicodedata.normalize("NFC", _NOT_TEXT.sub("", text)).replace("\xa0", " ")
 
 
 def split(text: str) -> list[str]:
     """For text that will not change, such as a message."""
-    # JSON can hold NULs and halves of emoji, which databases and tokenizers refuse.
-    text = text.replace("\0", "").encode(errors="ignore").decode().strip()
+    text = text.strip()
     return _SPLITTER.chunks(text) if len(text) > LONGEST else [text] if text else []
 
 

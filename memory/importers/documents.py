@@ -33,7 +33,7 @@ def read_pdf(source: Source, stream: IO[bytes]) -> Iterator[Passage | Problem | 
     written, has_text = _written(pdf, source.modified), False
     for number in range(1, page_count + 1):
         try:
-            text = pdf.pages[number - 1].extract_text().replace("\0", "").encode(errors="ignore").decode()
+            text = chunks.clean(pdf.pages[number - 1].extract_text())
         except Exception as error:
             yield Problem(f"page {number}: damaged ({type(error).__name__})")
             continue

@@ -18,8 +18,8 @@ _FIELDS = {field.name for field in fields(NewMemory)} - set(export.BY_ID)
 
 
 def read(record: dict[str, Any], zone: tzinfo) -> Iterator[NewMemory]:
-    if str(record["clarion"]) != str(export.VERSION):
-        raise BadInput("written by another version of Clarion; upgrade Clarion to import it")
+    if record["clarion"] not in (export.VERSION, str(export.VERSION)):
+        raise BadInput(f"its `clarion` field is not {export.VERSION}: a newer Clarion may have written it")
     given = {name: value for name, value in record.items() if name in _FIELDS and value is not None}
     given["said_at"] = moment(record.get("said_at"), zone, keep_utc=True)
     given["key"] = record.get("key") or key_of(str(record.get("said_at")), str(record["text"]))

@@ -1,5 +1,6 @@
 """Which reader a file goes to. Names decide between text, PDF and JSON; the records decide between kinds of JSON."""
 
+import codecs
 from collections.abc import Iterable, Iterator
 from datetime import tzinfo
 from itertools import groupby
@@ -9,7 +10,7 @@ import zstandard
 
 from memory.importers import chatgpt, claude, documents, exported, json_stream, limits, notes, openclaw
 from memory.importers.findings import BadInput, Problem, Skipped
-from memory.importers.messages import Message
+from memory.importers.messages import Message, label
 from memory.importers.passages import Passage
 from memory.importers.sources import Source, decoded, kind_of, whole_text
 from memory.records import NewMemory
@@ -28,6 +29,8 @@ def read(source: Source, stream: IO[bytes], zone: tzinfo) -> Iterator[Finding]:
     match kind_of(source.name):
         case "json":
             yield from _history(json_stream.array(decoded(stream)), source.name.stem, zone)
+        case "jsonl" if _starts_an_array(stream):
+            yield from _history(json_stream.array(decoded(stream)), source.name.stem, zone)
         case "jsonl":
             if source.name.suffix.lower() == ".zst":
                 stream = zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True, closefd=False)
@@ -44,9 +47,13 @@ def read(source: Source, stream: IO[bytes], zone: tzinfo) -> Iterator[Finding]:
             yield from documents.read_text(source, whole_text(source, stream))
 
 
-def _history(
-    records: Iterable[json_stream.Record | Problem | Skipped], session: str, zone: tzinfo
-) -> Iterator[Finding]:
+def _starts_an_array(stream: IO[bytes]) -> bool:
+    start = stream.read(64)
+    stream.seek(0)
+    return start.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"[")
+
+
+def _history(records: Iterable[json_stream.Record | Problem], session: str, zone: tzinfo) -> Iterator[Finding]:
     transcript, recognised, unknown = openclaw.Transcript(session), False, 0
     for found in records:
         if not isinstance(found, tuple):
@@ -61,7 +68,7 @@ def _history(
                 reading = claude.read(record, zone)
             case {"clarion": _}:
                 reading = exported.read(record, zone)
-            case {"type": str(kind)} if recognised or kind in openclaw.EVENTS:
+            case {"type": str(kind)} if recognised or label(kind) in openclaw.EVENTS:
                 reading = transcript.read(record, zone)
             case _:
                 unknown += 1
@@ -77,7 +84,7 @@ def _history(
 
 def _database(source: Source, zone: tzinfo) -> Iterator[Finding]:
     if source.path is None:
-        raise BadInput("a database cannot be read inside a zip; unzip it yourself")
+        raise BadInput("a database is read only where it lies; give its path to `clarion ingest`")
     for session, events in groupby(openclaw.database_events(source.path), key=lambda event: event[0]):
         transcript = openclaw.Transcript(session)
         for _, event in events:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from memory.importers import limits
-from memory.importers.findings import BadInput, Problem, Skipped
+from memory.importers.findings import BadInput, Problem
 
 Record = tuple[str, Any]  # where it is, for a message, and its value
 
@@ -48,7 +48,7 @@ def array(stream: IO[str]) -> Iterator[Record]:
         yield f"record {number}", value
 
 
-def lines(stream: IO[str]) -> Iterator[Record | Problem | Skipped]:
+def lines(stream: IO[str]) -> Iterator[Record | Problem]:
     total = 0
     for number, line in enumerate(iter(lambda: stream.readline(limits.RECORD_CHARACTERS + 1), ""), 1):
         total += len(line)
@@ -61,8 +61,8 @@ def lines(stream: IO[str]) -> Iterator[Record | Problem | Skipped]:
             try:
                 yield f"line {number}", parse(line)
             except BadInput as error:
-                being_written = number > 1 and not line.endswith("\n")
-                yield Skipped("unfinished last line") if being_written else Problem(f"line {number}: {error}")
+                hint = "" if line.endswith("\n") else "; the file was cut short, or is still being written"
+                yield Problem(f"line {number}: {error}{hint}")
 
 
 def parse(text: str) -> Any:

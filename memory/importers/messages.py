@@ -49,9 +49,13 @@ def key_of(*identity: str) -> str:
     return hashlib.blake2b(json.dumps(identity).encode(), digest_size=16).hexdigest()
 
 
+def label(value: object) -> str:
+    return str(value).strip().lower()
+
+
 def speaker(role: object) -> str | None:
     """`user` or `assistant`; None for tools and the system."""
-    return _ROLES.get(str(role).strip().lower())
+    return _ROLES.get(label(role))
 
 
 def words(content: Any) -> tuple[str, list[Skipped]]:
@@ -60,8 +64,8 @@ def words(content: Any) -> tuple[str, list[Skipped]]:
     for block in content if isinstance(content, list) else [content or ""]:
         if isinstance(block, str):
             texts.append(block)
-        elif block and (kind := block.get("type") or block.get("content_type")) in _SPOKEN_BLOCKS:
+        elif block and (kind := label(block.get("type") or block.get("content_type"))) in _SPOKEN_BLOCKS:
             texts.append(block.get("text") or "")
         elif block:
             skipped.append(Skipped(f"{kind} block"))
-    return "\n\n".join(text.strip() for text in texts if text.strip()), skipped
+    return "\n\n".join(filter(None, (chunks.clean(text).strip() for text in texts))), skipped

@@ -13,7 +13,7 @@ from memory.envelope import unwrap
 from memory.importers import json_stream, limits
 from memory.importers.dates import moment
 from memory.importers.findings import BadInput, Problem, Skipped
-from memory.importers.messages import Message, speaker, words
+from memory.importers.messages import Message, label, speaker, words
 
 EVENTS = ("session", "message", "compaction")
 
@@ -30,15 +30,15 @@ class Transcript:
         self.session = session
 
     def read(self, event: dict[str, Any], zone: tzinfo) -> Iterator[Message | Skipped]:
-        if event["type"] == "session":
+        if (kind := label(event["type"])) == "session":
             self.session = str(event.get("id") or self.session)
             return
-        if event["type"] not in EVENTS:
-            yield Skipped(f"{event['type']} event")
+        if kind not in EVENTS:
+            yield Skipped(f"{kind} event")
             return
         # A summary is the model's account of what was said, not the user's words.
         summary = {"role": "assistant", "content": event.get("summary")}
-        message = summary if event["type"] == "compaction" else event["message"]
+        message = summary if kind == "compaction" else event["message"]
         if not (role := speaker(message["role"])):
             yield Skipped(f"{message['role']} message")
             return

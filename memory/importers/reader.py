@@ -67,10 +67,12 @@ class Reader:
     def _file(self, source: Source, share: float) -> Iterator[Passage | NewMemory | None]:
         if not (kind := kind_of(source.name)):
             raise formats.UnknownFormat("not a type of file that is imported (zip, JSON, Markdown, PDF, text or code)")
+        if not source.size and (source.named or source.name.name.startswith("conversations")):
+            raise BadInput("the file is empty")
         with source.open() as stream:
             if kind != "zip":
                 yield from self._memories(source, stream, share, streamed=kind in ("json", "jsonl"))
-            elif source.path is None:
+            elif not (source.path or source.named):
                 raise BadInput("a zip inside a zip; unzip the outer one yourself")
             else:
                 with zipfile.ZipFile(stream) as archive:

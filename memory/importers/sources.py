@@ -12,7 +12,7 @@ from pathlib import Path, PurePath, PurePosixPath
 from typing import IO, Literal
 
 from memory.drafts import storable
-from memory.importers import limits
+from memory.importers import chunks, limits
 from memory.importers.findings import BadInput
 
 Kind = Literal["zip", "json", "jsonl", "sqlite", "markdown", "pdf", "text"]
@@ -44,16 +44,14 @@ class Source:
     size: int
     modified: datetime
     open: Callable[[], IO[bytes]]
-    path: Path | None = None  # None inside a zip
+    path: Path | None = None  # None inside a zip, and for an upload
     named: bool = False  # by the user, not found in a folder or a zip
 
     @classmethod
-    def of(cls, path: Path, zone: tzinfo, named: bool, name: PurePath | None = None) -> "Source":
+    def of(cls, path: Path, zone: tzinfo, named: bool) -> "Source":
         status = path.stat()
         modified = datetime.fromtimestamp(status.st_mtime, zone)
-        return cls(
-            PurePath(storable(str(name or path))), status.st_size, modified, partial(path.open, "rb"), path, named
-        )
+        return cls(PurePath(storable(str(path))), status.st_size, modified, partial(path.open, "rb"), path, named)
 
 
 def kind_of(name: PurePath) -> Kind | None:
@@ -69,8 +67,8 @@ def whole_text(source: Source, stream: IO[bytes]) -> str:
         raise BadInput(f"larger than the {limits.in_words(limits.TEXT_BYTES)} limit for a text file; split it")
     text = stream.read().decode("utf-8-sig")
     if "\0" in text:
-        raise BadInput("not UTF-8 text; save it as UTF-8")
-    return re.sub(r"\r+\n|\r", "\n", text)
+        raise BadInput("holds NUL bytes, so it is binary or UTF-16; save it as UTF-8")
+    return re.sub(r"\r+\n|\r", "\n", chunks.clean(text))
 
 
 def files_in(folder: Path, avoid: Collection[Path], unreadable: Callable[[OSError], None]) -> Iterator[Path]:

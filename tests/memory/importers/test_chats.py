@@ -100,14 +100,14 @@ def test_openclaw_transcript_archive_and_database_are_the_same_memories(tmp_path
     assert len(keys) == 2
 
 
-def test_a_bad_line_costs_only_itself_and_an_unfinished_one_is_no_fault(tmp_path):
+def test_a_bad_line_costs_only_itself(tmp_path):
     content = jsonl(SESSION) + "{secret\n" + jsonl({"type": "message"}, event(KILN)) + '{"type": "mess'
     memories, progress = read(write(tmp_path / "a.jsonl", content))
     assert [memory.text for memory in memories] == [KILN]
-    first, second = progress.problems
+    first, second, third = progress.problems
     assert "line 2: not valid JSON" in first and "secret" not in first
     assert "line 3: the field 'message' is missing" in second
-    assert progress.skipped == {"unfinished last line": 1}
+    assert "line 5: " in third and "cut short" in third
 
 
 def test_a_long_message_is_cut_without_losing_a_word(tmp_path):
@@ -142,6 +142,13 @@ def test_a_utc_time_falls_on_the_users_day(tmp_path):
     path = write(tmp_path / "a.json", [claude(KILN, at="2026-06-02T02:00:00Z")])
     (memory,), _ = read(path, ZoneInfo("America/Bogota"))
     assert memory.said_at.date() == date(2026, 6, 1)
+
+
+def test_text_and_labels_as_other_tools_leave_them(tmp_path):
+    pasted = event("\x1b[32m[Mon\xa02026-03-02\xa009:00 UTC] A\xa0cafe\u0301\x1b[0m", role=" User") | {
+        "type": "Message"
+    }
+    assert texts(write(tmp_path / "an-array.jsonl", json.dumps([pasted], indent=2))) == ["A café"]
 
 
 def test_a_byte_order_mark_and_crlf(tmp_path):

@@ -119,6 +119,7 @@ def test_the_unzipped_limit_counts_only_what_is_read(tmp_path, monkeypatch):
         ("a.txt", "Cafe".encode("utf-16-le"), "save it as UTF-8"),
         ("a.json", b'{"name": "a package"}', "not a ChatGPT, Claude or Clarion export"),
         ("a.json", b'[{"mapping": {"a": 1}}]', "record 1: a field holds the wrong type"),
+        ("a.json", b"", "the file is empty"),
         ("a.docx", b"PK", "not a type of file that is imported"),
         ("openclaw-agent.sqlite", b"Not a database at all", "not readable as an OpenClaw database"),
     ],
