@@ -24,3 +24,4 @@ class Settings:
     language: str = "en"
     min_score: float | None = None
     max_callers: int = 8
+    mcp_config: Path | None = None

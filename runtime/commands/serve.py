@@ -3,6 +3,7 @@
 import os
 import socket
 from ipaddress import ip_address
+from pathlib import Path
 from typing import Any
 
 import click
@@ -31,6 +32,11 @@ from runtime.settings import Settings
 @option("--language", metavar="CODE", help="The language that callers speak, unless they name another.")
 @option("--min-score", type=click.FloatRange(0, 1), help="The least relevance at which a memory is recalled.")
 @option("--max-callers", type=click.IntRange(1), help="Callers beyond this many are refused.")
+@option(
+    "--mcp-config",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A JSON file of MCP servers whose tools the deep model may call.",
+)
 def command(**flags: Any) -> None:
     """Serve the page, the voice socket and the memory API."""
     settings = Settings(**flags)
