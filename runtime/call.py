@@ -49,6 +49,7 @@ class Options:
     speed: float = 1.0
     instructions: str = ""
     tools: Sequence[Tool] = ()
+    remote_tools: bool = True
     max_tokens: int = 1024
     deep: str | None = None
     off_record: bool = False

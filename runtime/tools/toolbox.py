@@ -32,6 +32,10 @@ class Toolbox:
         """Always in the same order, so that providers' prompt caches hit."""
         return [*self._own, *(remote.tools[name] for remote, name in self._routes().values())]
 
+    def offered(self, remote: bool) -> Sequence[Tool]:
+        """A caller who is not trusted with the MCP servers' tools gets only the memory's."""
+        return self.tools if remote else self._own
+
     @property
     def acts(self) -> bool:
         """Whether any tool reaches beyond the memory."""
