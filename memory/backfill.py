@@ -7,6 +7,7 @@ import asyncio
 import contextlib
 import logging
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import ColumnElement, delete, exists, func, select
@@ -14,6 +15,7 @@ from sqlalchemy import ColumnElement, delete, exists, func, select
 from memory import drafts, queries, store
 from memory.database import Database, Scope
 from memory.encoders import Floats
+from memory.enrich import enrich
 from memory.records import Memory, StoreError
 from memory.schema import memories, vectors
 
@@ -77,7 +79,7 @@ class Backfill:
         if self._clara:
             await self._sweep("Compressing", _lacks(self._clara.identity), self.compress, _SLICE)
         if self._local:
-            await self._sweep("Tagging", memories.c.untagged == True, self._tag, 1)  # noqa: E712
+            await self._sweep("Tagging", memories.c.untagged == True, partial(self._tag, self._local), 1)  # noqa: E712
 
     async def _sweep(self, doing: str, wanted: ColumnElement[bool], job: Job, size: int) -> None:
         """One pass. What fails is left for the next, and the rest go on."""
@@ -102,11 +104,9 @@ class Backfill:
         filled: list[Any] = [(memory, vector[None], {}) for memory, vector in zip(batch, made, strict=True)]
         await self._database.write(user, _fill, store.DENSE_MODEL, filled)
 
-    async def _tag(self, user: str, batch: list[Memory]) -> None:
-        from memory.enrich import enrich
-
-        for memory in batch if self._local else ():
-            found = await enrich(self._local, memory.text, background=True)
+    async def _tag(self, local: "LocalModel", user: str, batch: list[Memory]) -> None:
+        for memory in batch:
+            found = await enrich(local, memory.text, classifier=None, max_summary_tokens=0)
             tags = {"emotions": list(found.emotions or ()), "topic": found.topic}
             await self._database.write(user, store.annotate, memory.id, {k: v for k, v in tags.items() if v})
 

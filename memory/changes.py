@@ -1,60 +1,58 @@
 """Whether a newer statement replaces an older one. Hiding a true fact is the worse fault, so in doubt both stand."""
 
 import re
-from collections.abc import Callable
 
-from memory import claims, encoders, values
+from memory import claims, values
 from memory.claims import Claim
 from memory.words import terms
-
-INFERENCE_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
-
-Judge = Callable[[str, str], bool]
 
 # People have several of these, so "my sister is called Ana" after "my sister is called Ines" changes nothing.
 _SEVERAL = frozenset(
     terms("sister brother son daughter child friend cousin aunt uncle colleague coworker neighbour niece nephew client")
 )
-_ONE_NAME = frozenset(terms("live work married engaged dating drive bank report"))
-_ONE_NUMBER = re.compile(r"is|has|have|parked|(?:live|work|weigh|earn|pay|cost|take|wear|use|expire)s?|runs")
+# What has one value at a time even when no change is announced.
+_ONE_NAME = frozenset(terms("live work married engaged drive bank byat byin byon byto"))
+_ONE_NUMBER = re.compile(r"is|has|have|parked|(?:live|work|weigh|earn|pay|cost|take|wear|expire)s?|runs")
 _ONE_TIME = re.compile(r"is|(?:start|begin|end|finish|open|close|wake|expire|leave|arrive|land)s?")
+# What has one value at a time once a change is announced.
+_ONE_CHOICE = re.compile(r"(?:live|drive|bank|report|support|run|prefer)s?|stud(?:y|ies)")
+_SCHOOL = re.compile(r"\b(?:School|Academy|College|University)\b")
 # One more of these leaves the others true: "I have a cat now" says nothing of the dog.
 _ADDITIVE = re.compile(
     r"has|have|got|can|(?:own|like|love|enjoy|hate|play|speak|know|need|visit|eat|read|watch|collect|grow|teach)s?"
 )
-_ROLE = re.compile(
-    r"\b(?:am|is|'m|as|became|become)(?: now)? an? (?:\w+ ){0,2}"
-    r"(?!(?:grand)?(?:father|mother)|(?:home)?owner|runner|swimmer|smoker|member|volunteer|vegetarian|beginner|widower)"
-    r"(?:\w+(?:er|ist|or|ian|ant|yst)|nurse|chef|vet|student|pilot|architect|mechanic|midwife|coach|cook)\b",
-    re.IGNORECASE,
-)
-_STATES = (
-    frozenset(terms("single married engaged divorced widowed")),
-    frozenset(terms("vegan vegetarian pescatarian")),
-)
-_ENDED = re.compile(r"\b(?:sold|left|cancell?ed|broke up|got rid of|gave away)\b", re.IGNORECASE)
+# Matters on which two clauses in different words are rivals. What a pattern captures must agree.
+_MATTERS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        r"\bwork(?:s|ing)? as an? |(?:\bam|\bis|'m|\bbecame|\bbecome)(?: now)? an? (?:\w+ ){0,2}"
+        r"(?:nurse|chef|vet|student|pilot|architect|mechanic|midwife|coach|doctor|surgeon|barista|accountant|consultant"
+        r"|assistant|analyst|scientist|journalist|receptionist|therapist|dentist|pharmacist|\w+(?:ician|ologist)"
+        r"|(?:teach|lectur|engine|develop|programm|design|manag|lawy|plumb|carpent|wait|research|offic|cashi|bak|farm"
+        r"|build|firefight|recruit|bartend)er|(?:direct|profess|edit|solicit|administrat)or|librarian|paramedic)\b",
+        r"(?:\bam|\bis|\bare|'m|'re|\bgot)(?: now| actually)? (?:single|married|engaged|divorced|widowed)\b",
+        r"(?:\bam|\bis|\bare|'m|'re)(?: now| actually)?(?: an?)? (?:vegan|vegetarian|pescatarian)\b",
+        r"\bdrives? an? (?!lot|bit|little|few|long)",
+        r"\bwork(?:s|ing)? (?:for|at) (?:an? |the |(?-i:[A-Z]))(?!weekend|moment|office|while|few|desk|kitchen)",
+        r"\b(?:take|drink|like|have)s? (?:my|his|her) (coffee|tea) ",
+    )
+]
+_LIST = re.compile(r"\band\b|\bwith\b|,")
 
 
-def outdated(old: str, new: str, judge: Judge | None = None) -> list[str]:
-    """The clauses of `old` that `new` overturns. Without a `judge` only the rules decide, in microseconds."""
+def outdated(old: str, new: str) -> list[str]:
+    """The clauses of `old` that `new` overturns."""
     news = [claim for claim in claims.read(new) if claim.subject and not claim.added]
-    return [was.clause for was in claims.read(old) if any(_overturns(was, now, judge) for now in news)]
+    return [was.clause for was in claims.read(old) if any(_overturns(was, now) for now in news)]
 
 
-def replaces(old: str, new: str, judge: Judge | None = None) -> bool:
+def replaces(old: str, new: str) -> bool:
     """Whether nothing of `old` is left standing."""
-    return 0 < len(outdated(old, new, judge)) == len(claims.read(old))
+    return 0 < len(outdated(old, new)) == len(claims.read(old))
 
 
-def contradicts(old: str, new: str) -> bool:
-    """The inference model's view. It takes any two different things for a contradiction, so it only has a veto."""
-    model = encoders.load(INFERENCE_MODEL, 128)
-    logits = model.logits([(new, old)])[0]
-    return bool(model.config["id2label"][str(logits.argmax())] == "contradiction")
-
-
-def _overturns(old: Claim, new: Claim, judge: Judge | None) -> bool:
-    if old.subject != new.subject:
+def _overturns(old: Claim, new: Claim) -> bool:
+    if old.subject != new.subject or not (new.announced or new.subject not in _SEVERAL):
         return False
     if old.frame == new.frame and (old.values or old.frame):
         differing = [
@@ -62,29 +60,30 @@ def _overturns(old: Claim, new: Claim, judge: Judge | None) -> bool:
             for kind in old.values.keys() & new.values.keys()
             if values.differ(kind, old.values[kind], new.values[kind], new.announced)
         ]
-        if old.negated != new.negated:
-            return not differing and new.values.keys() == old.values.keys() and _unambiguous(new)
+        if old.negated != new.negated and old.values.keys() == new.values.keys():
+            return not differing
         if differing:
             # A new time leaves the old day standing, but a new day is a new appointment.
             covers = "day" in differing or old.values.keys() <= new.values.keys()
-            return (
-                covers and not new.negated and _unambiguous(new) and any(_single(kind, old, new) for kind in differing)
-            )
-    return new.announced and judge is not None and _rivals(old, new) and judge(old.clause, new.clause)
-
-
-def _unambiguous(claim: Claim) -> bool:
-    return claim.announced or claim.subject not in _SEVERAL
+            return covers and not (old.negated or new.negated) and any(_single(kind, old, new) for kind in differing)
+    return new.announced and _rivals(old, new)
 
 
 def _single(kind: str, old: Claim, new: Claim) -> bool:
     """Whether a thing has only one value of this kind."""
     if kind == "number" and _ONE_NUMBER.fullmatch(new.verb):
         return True
-    if new.announced:
-        return not _ADDITIVE.fullmatch(new.verb) and not (new.verb == "is" and new.subject == "i" and kind == "name")
     if kind == "name":
-        return bool(new.frame and new.frame <= _ONE_NAME) or (new.verb == "is" and not new.frame and new.subject != "i")
+        if new.verb == "is" and not new.frame:
+            return True
+        if (new.verb != "is" and new.frame <= _ONE_NAME) or "marri" in new.frame:
+            return bool(new.frame)
+        thing = new.verb == "is" and not claims.PEOPLE.search(new.subject)
+        purpose = new.verb.startswith("use") and len(new.frame) > 1
+        school = _SCHOOL.search(old.clause) and _SCHOOL.search(new.clause)
+        return new.announced and bool(thing or purpose or school or _ONE_CHOICE.fullmatch(new.verb))
+    if new.announced:
+        return not _ADDITIVE.fullmatch(new.verb)
     if kind in ("day", "time"):
         recurring = re.search(r"\bevery\b|days\b", f"{old.clause} {new.clause}", re.IGNORECASE)
         once = new.verb != "is" or new.frame <= {"due"}
@@ -93,19 +92,13 @@ def _single(kind: str, old: Claim, new: Claim) -> bool:
 
 
 def _rivals(old: Claim, new: Claim) -> bool:
-    """Whether an announced change is about the same matter as the older claim."""
+    """Whether an announced change is about the same matter as the older claim, though in other words."""
     if old.negated:
-        return not new.negated and bool(old.terms) and old.terms <= new.terms
-    if new.negated or _ENDED.search(new.clause):
-        ended = frozenset(terms(" ".join(_ENDED.findall(new.clause) or ["go"])))
-        about = new.terms - ended - {"job"}
-        return about <= old.terms and bool(about or _ENDED.search(new.clause)) and not old.verb.endswith("ed")
-    if _ROLE.search(old.clause) and _ROLE.search(new.clause):
-        return True
-    if any(old.frame & states and new.frame & states for states in _STATES):
-        return True
-    if old.verb != new.verb or new.verb == "is" or _ADDITIVE.fullmatch(new.verb):
+        return not new.negated and bool(old.terms) and old.terms == new.terms
+    if new.negated:
+        covered = bool(new.terms) and new.terms <= old.terms and (old.verb == new.verb or new.verb != "have")
+        return covered and not _LIST.search(old.clause)
+    if old.terms <= new.terms or new.terms <= old.terms:
         return False
-    # The same verb and object, or a verb that takes one object at a time.
-    shared = (old.frame & new.frame) - frozenset(terms(new.verb))
-    return bool(shared) or new.verb.removesuffix("s") == "drive"
+    found = ((matter.search(old.clause), matter.search(new.clause)) for matter in _MATTERS)
+    return any(was and now and was.groups() == now.groups() for was, now in found)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from memory import sentences, values
+from memory.periods import MONTH, WEEKDAY
 from memory.values import Values
 from memory.words import terms
 
@@ -25,9 +26,9 @@ _CLAUSE = re.compile(
 _TWO_PEOPLE = re.compile(r"^(?:my \w+|(?-i:[A-Z])\w+) and I\b", re.IGNORECASE)
 _NOW = _any("from now on|nowadays|these days|now|currently|actually|any ?more|any longer|instead(?! of)|just|recently")
 _CHANGED = _any(
-    "from now on|nowadays|these days|(?<!right )(?<!for )now|actually|any ?more|no longer|instead|sorry|correction"
+    "from now on|nowadays|these days|(?<!\\bright )(?<!\\bfor )now|actually|any ?more|no longer|instead"
     "|i meant?|moved|relocated|changed|switched|rescheduled|postponed|pushed|renamed|new|stopped|quit|gave up|given up"
-    "|sold|left|cancell?ed|turned|promoted|became|become|broke up|divorced|replaced"
+    "|sorry|correction|sold|left|cancell?ed|turned|promoted|became|become|broke up|divorced|replaced"
 )
 _ANNOUNCES = re.compile(
     r"(?:i|we) (?:have |had )?(?:just )?(?:changed|switched|moved|relocated|got a new|was wrong|made a mistake)"
@@ -41,9 +42,13 @@ _UNREAL = _any(
 )
 _NEGATED = _any("(?:do |does )?not|no longer|never|(?:have |has )?(?:stopped|quit|gave up|given up)")
 _SUBJECT = re.compile(
-    r"(i|we|(?:my|our|the|(?-i:[A-Z])\w+'s) [\w'-]+(?: [\w'-]+){0,4}?(?= (?:is|are|has|have|does|do)\b)"
+    r"(i|we|(?:my|our|the|(?-i:[A-Z])\w+'s) [\w'-]+(?: [\w'-]+){0,4}?"
+    r"(?= (?:is|are|has|have|does|do|live|work(?= at))\b)"
     r"|(?:my|our|the|(?-i:[A-Z])\w+'s) [\w'-]+(?: [\w'-]+){0,3}?(?= (?:no longer|got|quit|left|\w+(?:s|ed))\b)"
-    r"|(?!(?:he|she|it|they|that|this|there|you|here|what|every\w+|some\w+|no\w+)\b)(?-i:[A-Z])\w+) (.+)",
+    r"|(?:my|our|the) \w+s(?= (?:go|come|start|open|leave|cost)\b)"
+    r"|(?!(?:he|she|it|they|that|this|these|those|there|you|here|what|his|her|their|your|an?"
+    r"|every\w*|some\w*|no(?:thing|body)?)\b)"
+    r"(?:\w+(?: \w+){1,2}?(?= (?:is|has)\b)(?<! now)|(?-i:[A-Z])\w+)) (.+)",
     re.IGNORECASE,
 )
 # Ways to word a change, each rewritten as the state that it leads to.
@@ -52,8 +57,15 @@ _PERSONAL = {
     r"^(?:have |has )?(?:moved|relocated)(?: house| back)?(?: from [\w ]+)? to (?=(?-i:[A-Z]))": "live in ",
     r"^(?:am|is|are) (?:living|based) ": "live ",
     r"^(?:am|is|are) working ": "work ",
-    r"^(?:have |has )?(?:started(?: working| a new job)?|(?:got|took|have|has) a new job) (?:at|with|for) ": "work at ",
+    r"^(?:have |has )?(?:started(?: working| a new job)?|(?:got|took|have|has) a(?: new)? job) (?:at|with|for) ": "work at ",
     r"^(?:have |has )?turned (?=\w+(?:-\w+)?$)": "is ",
+}
+_ENDINGS = {
+    r"^(?:hates?|dislikes?|can not stand) ": "not like ",
+    r"^((?:do not |does not |no longer )?)(?:loves?|enjoys?) ": r"\1like ",
+    r"^(?:have |has )?switched from (\w+) to .*": r"not use \1",
+    r"^(?:have |has )?(?:left|quit)(?: (?:my|his|her) job at)? (?=[A-Z][\w ]*$)": "not work at ",
+    r"^(?:have |has )?(?:sold|cancell?ed|got rid of|gave away) (?:my|our|the|his|her) ": "not have ",
 }
 _THINGS = {
     rf"^{_MOVED}(?: from [\w: ]+)? to (?=\d\d?(?::\d\d)?$)": "is at ",
@@ -63,14 +75,32 @@ _CHANGED_IT = re.compile(rf"^(?:i|we|they) {_MOVED} ((?:my|our|the) [\w' -]+?)(?
 _KEPT = re.compile(r"^(?:i|we) (?:keep|put|have put) ((?:my|our|the) [\w' -]+?) (?=(?:in|under|behind|on) )", re.I)
 _COPULA = re.compile(r"(?:is|are|am) (.+)", re.IGNORECASE)
 _NAMED = re.compile(r"(?:is|are|am) (?:called|named) (.+)", re.IGNORECASE)
-_ATTRIBUTE = re.compile(
-    r"favou?rite |\b(?:name|password|passcode|address|email|username|job|title|surname|nickname)$", re.IGNORECASE
-)
+# What is itself the name of a value, and the look of such a value: "my email is down" gives no new address.
+_ATTRIBUTES = {
+    re.compile(r"(?i)favou?rite "): re.compile(
+        r"(?!(?:too|very|so|a bit|closed|gone|\w{4,}ing|\w+ to)\b)\S+(?: \S+){0,4}"
+    ),
+    re.compile(r"(?i)\b(?:sur|nick)?name$"): re.compile(r"[A-Z]\S*(?: [A-Z]\S*)*"),
+    re.compile(r"(?i)\b(?:address|email)$"): re.compile(r".*[\d@].*"),
+    re.compile(r"(?i)\b(?:password|passcode|username)$"): re.compile(r"(?!wrong|weak|strong|secure|expir)\S+"),
+}
 PEOPLE = _any(
     "i|we|wife|husband|partner|girlfriend|boyfriend|mum|mom|mother|dad|father|parents|sister|brother|son|daughter"
     "|friend|cousin|aunt|uncle|colleague|coworker|neighbou?r|grand\\w+|niece|nephew|boss|manager|kid|child|client"
 )
-_IDLE = frozenset(terms("every year old number really still always usually got"))
+_POST = _any(
+    "manager|boss|doctor|gp|dentist|vet|landlord|landlady|teacher|tutor|supervisor|therapist|accountant|lawyer|employer"
+    "|bank|provider|insurer|coach|lead|mentor|girlfriend|boyfriend"
+)
+_ORIGIN = _any(r"\w+(?:ish|ese|ian|can)|French|Dutch|German|Greek|Swiss|Welsh|Catholic|Muslim|Hindu")
+_UNCAPITALISED = re.compile(  # typed text often has no capitals to tell a name by
+    r"(?:(?<=live in )|(?<=lives in )|(?<=work at )|(?<=works at )|(?<=work for )|(?<=works for ))"
+    r"(?!(?:home|night|fun|free|weekends|myself|hope|fear|town|peace|times|money)\b)[a-z]+$"
+)
+_TO_A_TIME = _any(rf"to (?:next |the )?(?:{WEEKDAY}|{MONTH}|\d)\w*")
+_LATELY = _any(r"yesterday|today|(?:last|this) (?:week|weekend|month|year|spring|summer|autumn|winter)")
+_PAST = re.compile(r"(?!parked|cancell?ed|switched|changed|need|feed)\w+ed")
+_IDLE = frozenset(terms("every number really still always usually got"))
 
 
 @dataclass(frozen=True)
@@ -123,17 +153,25 @@ def _claim(clause: str, plain: str, announced: bool) -> Claim:
     plain = _KEPT.sub(r"\1 is ", _CHANGED_IT.sub(r"\1 has moved to ", _TWO_PEOPLE.sub("we", plain)))
     plain = re.sub(r"(?i)'s name is\b", " is called", re.sub(r"(?i)^(?:you can )?call me\b", "my name is", plain))
     plain = re.sub(r"(?i) (?:has been|was|got) (?=moved|resched|postponed|changed|pushed|cancel)", " has ", plain)
+    plain = re.sub(r"^(?!(?:He|She|It|That|This)\b)([A-Z]\w+) is (my \w+)$", r"\2 is \1", plain)
     if _UNREAL.search(plain) or not (match := _SUBJECT.fullmatch(plain)):
         return Claim(clause)
     who, predicate = match.groups()
+    for pattern, state in _ENDINGS.items():
+        predicate = re.sub(pattern, state, predicate)
     negated = bool(_NEGATED.search(predicate))
     predicate = " ".join(_NEGATED.sub("", predicate).split())
-    person = bool(PEOPLE.fullmatch(who.split()[-1])) or " " not in who
+    person = bool(PEOPLE.fullmatch(who.split()[-1])) or (" " not in who and not _TO_A_TIME.search(predicate))
     for pattern, state in (_PERSONAL if person else _THINGS).items():
-        predicate = re.sub(pattern, state, predicate, flags=re.IGNORECASE)
+        if re.match(pattern, predicate, re.IGNORECASE):
+            predicate = re.sub(pattern, state, _LATELY.sub("", predicate).strip(), flags=re.IGNORECASE)
+    predicate = re.sub(r"^(?:have got|has got|owns?) ", "have ", predicate)
+    predicate = re.sub(r" years? old\b", "", predicate)
     found, rest = _values(who, predicate, person)
     subject = "i" if who.lower() in ("i", "we") else " ".join(t for t in terms(who) if t != "number")
     verb = "is" if _COPULA.match(predicate) else predicate.partition(" ")[0].lower()
+    if _PAST.fullmatch(verb):
+        return Claim(clause)
     frame = frozenset(terms(rest)) - _IDLE
     return Claim(clause, subject, verb, frame, found, negated, announced, bool(_ALSO.search(plain)))
 
@@ -141,19 +179,16 @@ def _claim(clause: str, plain: str, announced: bool) -> Claim:
 def _values(who: str, predicate: str, person: bool) -> tuple[Values, str]:
     if named := _NAMED.fullmatch(predicate):
         return {"name": frozenset(terms(named[1]))}, ""
+    predicate = _UNCAPITALISED.sub(lambda match: match[0].title(), predicate)
+    found, rest = values.take(predicate)
     if copula := _COPULA.fullmatch(predicate):
-        if _ATTRIBUTE.search(who):
+        if any(thing.search(who) and look.fullmatch(copula[1]) for thing, look in _ATTRIBUTES.items()):
             return {"value": frozenset(terms(copula[1]))}, ""
-        found, rest = values.take(predicate)
         if not person and terms(rest) and not found.keys() & {"day", "time"} and (place := values.place(copula[1])):
             return place, ""
-        if "name" in found and (where := re.match(r"(in|at|on|from|with) ", copula[1])):
-            rest += f" located{where[1]}"  # "is in Paris" and "is Maria" are different claims
-        return found, rest
-    # Typed text often has no capitals to tell a name by.
-    if bare := re.fullmatch(
-        r"(lives? in|works? (?:at|for)) (?!(?:an?|the|my|home|night|fun|free)\b)([a-z]+)", predicate
-    ):
-        predicate = f"{bare[1]} {bare[2].title()}"
-    found, rest = values.take(predicate)
-    return found, rest + (" street" if re.match(r"lives? (?:on|at) ", predicate) else "")
+        if copula[1][0].isupper() and "name" in found and not (_POST.search(who) and not _ORIGIN.search(predicate)):
+            return {}, predicate  # "is Spanish" names nobody
+    # Working at, in and with someone are different claims.
+    if "name" in found and (before := re.search(r"\b(at|for|in|on|with|from|to|near) (?:the )?[A-Z]", predicate)):
+        rest += f" by{before[1].replace('for', 'at')}"
+    return found, rest

@@ -44,7 +44,7 @@ def erase_all(scope: Scope, allow_reimport: bool) -> int:
 
 def described(scope: Scope, question: Question, hits: Sequence[Hit]) -> list[Memory]:
     """Memories with a sentence that holds every word of the description or, failing that, one sure hit."""
-    period, wanted = question.period, set(question.terms) - _ASKING
+    period, wanted = question.period, set() if question.only_time else set(question.terms) - _ASKING
     dated = Filters(since=period.first, until=period.last) if period and (question.about_talk or not wanted) else None
     conditions = queries.conditions(scope, dated, str(question.now.tzinfo)) if dated else []
     wanted |= set(words.terms(period.words)) if period and not dated else set()

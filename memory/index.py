@@ -1,9 +1,10 @@
 """Each user's search index, which lives in the process and follows the database."""
 
+import re
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC
 from typing import Any
@@ -26,9 +27,13 @@ _COLUMNS = {
     **dict.fromkeys(("id", "digest", "said_at"), np.int64),
     # `event_first` and `event_last` are days after it was said: -1 for "yesterday". They are 0 unless it is `dated`.
     **dict.fromkeys(("utc_offset", "session", "speaker", "before", "after", "event_first", "event_last"), np.int32),
-    **dict.fromkeys(("alive", "is_fact", "current", "assistant", "asks", "dated"), np.bool_),
+    **dict.fromkeys(("alive", "is_fact", "current", "assistant", "asks", "dated", "numbered"), np.bool_),
+    "personal": np.int8,  # 1 if it speaks more of the speaker, -1 if more of the listener
     "length": np.float32,
 }
+_ME, _YOU = frozenset(("i", "my", "me", "we", "our")), frozenset(("you", "your"))
+_NUMBER = re.compile(r"\d| (?:one|two|three|four|five|six|seven|eight|nine|ten|coupl|twice|first|second|third|few) ")
+_LETTERS = re.compile("[a-z]+")
 
 
 class Index:
@@ -42,9 +47,6 @@ class Index:
 
     def __getitem__(self, column: str) -> NDArray[Any]:
         return self._columns[column][: self.size]
-
-    def rows(self, ids: Sequence[int]) -> list[int]:
-        return [self._row_of[i] for i in ids if i in self._row_of]
 
     def follow(self, scope: Scope) -> None:
         """Catch up with every write that has been committed, by any process. Hold `lock`."""
@@ -103,6 +105,7 @@ class Index:
         while before != NOWHERE and not columns["alive"][before]:
             before = columns["before"][before]
         terms, event = record.terms.split(), periods.find(record.text, record.said_on)
+        lean = sum((word in _ME) - (word in _YOU) for word in _LETTERS.findall(record.text.lower()))
         values = {
             "id": record.id,
             "digest": record.digest,
@@ -119,6 +122,8 @@ class Index:
             "assistant": record.role == "assistant",
             "asks": "?" in record.text,
             "dated": event is not None,
+            "numbered": bool(_NUMBER.search(record.terms)),
+            "personal": (lean > 0) - (lean < 0),
             "length": len(terms),
         }
         for name, value in values.items():

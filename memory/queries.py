@@ -60,6 +60,15 @@ def earlier(scope: Scope, ids: Sequence[int]) -> list[Memory]:
     return list(found.values())
 
 
+def latest(scope: Scope, memory: Memory) -> Memory:
+    """The end of the chain of memories that replaced this one."""
+    seen = {memory.id}
+    while (successor := memory.superseded_by) and successor not in seen:
+        seen.add(successor)
+        memory = by_id(scope, [successor]).get(successor, memory)
+    return memory
+
+
 def count(scope: Scope) -> int:
     return int(scope.connection.execute(own(scope, func.count())).scalar_one())
 

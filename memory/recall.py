@@ -1,24 +1,22 @@
-"""The second stage of recall: a cross-encoder reads the shortlist, and what is outdated gives way."""
+"""A search from end to end: shortlist, rerank, and let what is outdated give way."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from memory import changes, encoders, queries, ranking, sentences, store, words
+from memory import changes, queries, ranking, reranking, sentences, store, words
 from memory.database import Scope
 from memory.encoders import Floats
 from memory.index import Index, Indexes
 from memory.question import Question
 from memory.ranking import Candidate, Probe
 from memory.records import Filters, Hit, Memory
+from memory.reranking import Listed
 from memory.schema import memories
-from memory.store import DENSE_MODEL
 
-RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
-MIN_SCORE = 0.15
-_READ, _READ_IN_A_TURN = 16, 8
+_READ, _READ_IN_A_TURN = 16, 10  # memories that the cross-encoder reads
+_FROM_THAT_TIME = 0.9
 _RELATED = 0.3  # cosine
 
 
@@ -26,6 +24,7 @@ _RELATED = 0.3  # cosine
 class Search:
     question: Question
     top_k: int
+    min_score: float
     signals: Sequence[str]
     facts_only: bool
     filters: Filters
@@ -34,79 +33,88 @@ class Search:
 
 
 def run(scope: Scope, indexes: Indexes, search: Search) -> list[Hit]:
-    question = search.question
-    vector = encoders.load(DENSE_MODEL).embed([question.text])[0] if "dense" in search.signals else None
-    probe = Probe(question.terms if "keyword" in search.signals else None, vector, search.latent)
-    read = _READ_IN_A_TURN if search.facts_only else _READ
+    question, read = search.question, _READ_IN_A_TURN if search.facts_only else _READ
     with indexes.current(scope) as index:
-        size = max(read, search.top_k) * 2
+        text, speakers = ranking.as_spoken(index, question.text)
+        terms = [term for term in question.terms if term in words.terms(text)] if speakers else question.terms
+        vector = store.embed([text])[0] if "dense" in search.signals else None
+        probe = Probe(
+            (terms or question.terms) if "keyword" in search.signals else None, vector, search.latent, speakers
+        )
+        size = 2 * max(read, search.top_k)  # to spare, since copies fold into one
         candidates = ranking.shortlist(index, question, probe, _allowed(scope, index, search), size)
-    found = queries.by_id(scope, (candidate.id for candidate in candidates))
+    found = queries.by_id(scope, {i for candidate in candidates for i in (candidate.id, candidate.answers)})
     listed = [(found[candidate.id], candidate) for candidate in candidates if candidate.id in found]
     if probe.terms is None and probe.vector is None:
         return [Hit(m, min(1.0, max(0.0, (1 + c.fused) / 2)), c.latent) for m, c in listed[: search.top_k]]
-    listed = _distinct(_with_unsaved(listed, search))
+    listed = _distinct(_unsaved(search, probe, listed) + listed)
     if search.facts_only:
         listed = _facts(listed, question.about_past)
     if question.only_time:
-        return [Hit(memory, 0.9, candidate.latent) for memory, candidate in listed[: search.top_k]]
-    hits = _reranked(listed[: max(read, search.top_k)], question, read)
-    return _newer_first(scope, hits, search)[: search.top_k]
+        hits = [Hit(memory, _FROM_THAT_TIME, candidate.latent) for memory, candidate in listed]
+    else:
+        hits = _in_order_of_truth(
+            scope, reranking.rerank(listed[: size // 2], question, found, read, search.min_score), search
+        )
+    if search.facts_only and not question.about_past:
+        hits = [hit for hit in hits if not hit.memory.superseded_by]
+    return hits[: search.top_k]
 
 
 def related(scope: Scope, indexes: Indexes, memory: Memory, top_k: int) -> list[Hit]:
-    """The current facts that lie nearest in meaning, scored by their cosine."""
     near = nearest(scope, indexes, store.embed([memory.text])[0], top_k + 1)
     return [hit for hit in near if hit.memory.id != memory.id and hit.score > _RELATED][:top_k]
 
 
 def nearest(scope: Scope, indexes: Indexes, vector: Floats, count: int) -> list[Hit]:
+    """The current facts that lie nearest in meaning, scored by their cosine."""
     with indexes.current(scope) as index:
         standing = index["alive"] & index["current"] & index["is_fact"]
-        cosines = np.nan_to_num(index.dense.scores(vector, index.size))
-        scores = {
-            int(index["id"][row]): min(1.0, float(cosines[row])) for row in ranking.best(cosines, standing, count)
-        }
+        cosines = np.nan_to_num(index.dense.scores(vector, index.size)).clip(0, 1)
+        scores = {int(index["id"][row]): float(cosines[row]) for row in ranking.best(cosines, standing, count)}
     found = queries.by_id(scope, scores)
     return [Hit(found[i], score) for i, score in scores.items() if i in found]
 
 
 def _allowed(scope: Scope, index: Index, search: Search) -> ranking.Mask:
-    allowed = index["alive"].copy()
-    if search.facts_only:
-        allowed &= index["is_fact"] & (index["current"] | search.question.about_past)
+    allowed: ranking.Mask = index["alive"] & (index["is_fact"] | (not search.facts_only))
     if wanted := queries.conditions(scope, search.filters, str(search.question.now.tzinfo)):
-        allowed &= np.isin(
-            index["id"], scope.connection.scalars(queries.own(scope, memories.c.id).where(*wanted)).all()
-        )
+        ids = scope.connection.scalars(queries.own(scope, memories.c.id).where(*wanted)).all()
+        allowed &= np.isin(index["id"], ids)
     return allowed
 
 
-def _with_unsaved(listed: list[tuple[Memory, Candidate]], search: Search) -> list[tuple[Memory, Candidate]]:
+def _unsaved(search: Search, probe: Probe, listed: list[Listed]) -> list[Listed]:
+    """Captures that are not committed yet go straight to the cross-encoder."""
     period, stored = search.question.period, {memory.text for memory, _ in listed}
-    best = listed[0][1].fused if listed else 0.0
-    return [
-        (memory, Candidate(memory.id, best, 0.0, 0.0, None, False))
+    fresh = [
+        memory
         for memory in reversed(search.unsaved[-4:])
         if memory.text not in stored and search.filters == Filters()
         if not (period and search.question.only_time) or period.first <= memory.said_at.date() <= period.last
-    ] + listed
+    ]
+    if not fresh or probe.vector is None:
+        return []
+    cosines, wanted = store.embed([memory.text for memory in fresh]) @ probe.vector, set(probe.terms or ())
+    shares = [len(wanted.intersection(words.terms(memory.text))) / max(1, len(wanted)) for memory in fresh]
+    top = listed[0][1].fused if listed else 0.0
+    return [(m, Candidate(m.id, top, float(c), share)) for m, c, share in zip(fresh, cosines, shares, strict=True)]
 
 
-def _distinct(listed: list[tuple[Memory, Candidate]]) -> list[tuple[Memory, Candidate]]:
-    first: dict[tuple[int, bool], tuple[Memory, Candidate]] = {}
+def _distinct(listed: list[Listed]) -> list[Listed]:
+    first: dict[tuple[int, bool], Listed] = {}
     for memory, candidate in listed:
         first.setdefault((words.digest(memory.text, memory.speaker), not memory.superseded_by), (memory, candidate))
     return list(first.values())
 
 
-def _facts(listed: list[tuple[Memory, Candidate]], about_past: bool) -> list[tuple[Memory, Candidate]]:
+def _facts(listed: list[Listed], about_past: bool) -> list[Listed]:
     """Each memory cut down to what its speaker stated, less any clause that a later one has overturned."""
-    stated = [(replace(m, text=sentences.stated(m.text, m.role)), candidate) for m, candidate in listed]
+    stated = [(_stated(memory), candidate) for memory, candidate in listed]
     facts = []
     for memory, candidate in stated:
         text = memory.text
-        for other, _ in () if about_past else stated:
+        for other, _ in () if about_past or memory.superseded_by else stated:
             for clause in _overturned(memory, other):
                 text = text.replace(clause, "…")
         if words.terms(text) or text == memory.text != "":
@@ -114,24 +122,31 @@ def _facts(listed: list[tuple[Memory, Candidate]], about_past: bool) -> list[tup
     return facts
 
 
+def _stated(memory: Memory) -> Memory:
+    return replace(memory, text=sentences.stated(memory.text, memory.role))
+
+
 def _overturned(old: Memory, new: Memory) -> list[str]:
-    if new.said_at <= old.said_at or new.speaker != old.speaker or not {old.role, new.role} <= {"user", "note"}:
+    later = new.said_at > old.said_at and new.speaker == old.speaker and not new.superseded_by
+    if not later or "document" in (old.role, new.role):
         return []
-    return changes.outdated(old.text, new.text)
+    return changes.outdated(sentences.stated(old.text, old.role), sentences.stated(new.text, new.role))
 
 
-def _reranked(listed: list[tuple[Memory, Candidate]], question: Question, read: int) -> list[Hit]:
-    if not listed:
-        return []
-    pairs = [(question.text[:300], m.speaker + ": " + words.excerpt(m.text, question.terms)) for m, _ in listed[:read]]
-    logits = encoders.load(RERANKER).logits(pairs)[:, 0].tolist()
-    logits += [min(logits)] * (len(listed) - len(logits))
-    hits = [
-        Hit(memory, 1 / (1 + math.exp(-(logit + candidate.fused - 4) / 4)), candidate.latent)
-        for (memory, candidate), logit in zip(listed, logits, strict=True)
-    ]
-    return sorted(hits, key=lambda hit: -hit.score)
-
-
-def _newer_first(scope: Scope, hits: list[Hit], search: Search) -> list[Hit]:
-    return hits
+def _in_order_of_truth(scope: Scope, hits: list[Hit], search: Search) -> list[Hit]:
+    """A fact comes before the one that it replaced, even if only the old words matched; or after, if that is asked."""
+    placed: dict[int, Hit] = {}
+    by_id = {hit.memory.id: hit for hit in hits}
+    for rank, hit in enumerate(hits):
+        if search.question.wants_former:
+            ahead = [other.memory for other in hits if other.memory.superseded_by == hit.memory.id]
+        elif hit.memory.superseded_by and not search.question.about_past:
+            latest = queries.latest(scope, hit.memory)
+            latest = _stated(latest) if search.facts_only else latest
+            ahead = [latest] if latest.text and (latest.id in by_id or search.filters == Filters()) else []
+        else:
+            close = (other.memory for other in hits[rank + 1 : 5] if other.score > hit.score / 2)
+            ahead = [memory for memory in close if not search.question.about_past and _overturned(hit.memory, memory)]
+        for memory in (*ahead, hit.memory):
+            placed.setdefault(memory.id, replace(by_id.get(memory.id, Hit(memory, 0)), score=hit.score))
+    return list(placed.values())

@@ -9,10 +9,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from llm_adapters.protocol import AdapterError
-from memory import capture, changes, drafts, encoders, followups, forgetting, gate, prompts, queries, recall, store
+from memory import (
+    capture,
+    drafts,
+    encoders,
+    followups,
+    forgetting,
+    gate,
+    prompts,
+    queries,
+    recall,
+    reranking,
+    store,
+)
 from memory.backfill import Backfill, as_read
 from memory.conversations import Conversations
 from memory.database import Database
+from memory.enrich import Enrichment, enrich
 from memory.index import Indexes
 from memory.question import understand
 from memory.records import SIGNALS, Exchange, Filters, Hit, InvalidInput, Memory, NewMemory, Stats, Verdict
@@ -41,9 +54,10 @@ class MemoryService:
         min_score: float | None,
     ) -> None:
         self.data, self.database, self.local, self.clara = data, database, local, clara
-        self.min_score = recall.MIN_SCORE if min_score is None else min_score
-        self.model_name = clara.identity if clara else store.DENSE_MODEL
+        self.min_score = reranking.MIN_SCORE if min_score is None else min_score
+        self.model_name = clara.name if clara else store.DENSE_MODEL
         idle = scheduler.idle if scheduler else lambda: asyncio.sleep(0)
+        self._classifier: gate.Classifier = clara.is_filler if clara else gate.by_embedding
         self._indexes = Indexes(clara.identity if clara else None)
         self._captures = capture.Captures()
         self._writer = Writer(database, self._indexes, idle)
@@ -91,7 +105,15 @@ class MemoryService:
         return self._captures.start(user, new, self._capture(user, new, exchange))
 
     async def classify(self, text: str) -> Verdict:
-        return await gate.classify(drafts.storable(text), self.clara.is_filler if self.clara else gate.by_embedding)
+        return await gate.classify(drafts.storable(text), self._classifier)
+
+    async def enrich(self, text: str, max_summary_tokens: int = 48) -> Enrichment:
+        if not self.local:
+            raise AdapterError("Enrichment needs the local model, and none is loaded.")
+        text, classifier = drafts.storable(text), self._classifier
+        return await enrich(
+            self.local, text, classifier=classifier, max_summary_tokens=max_summary_tokens, background=False
+        )
 
     async def recall(
         self,
@@ -118,9 +140,12 @@ class MemoryService:
             except AdapterError as error:
                 log.warning("Recall goes on without latents: %s", error)
         await self._captures.flush(user, _CAPTURE_PATIENCE)
-        search = recall.Search(question, top_k, signals, facts_only, filters, latent, self._captures.unsaved(user))
+        least = self.min_score if min_score is None else min_score
+        search = recall.Search(
+            question, top_k, least, signals, facts_only, filters, latent, self._captures.unsaved(user)
+        )
         hits = await self.database.read(user, recall.run, self._indexes, search)
-        return [hit for hit in hits if hit.score >= (self.min_score if min_score is None else min_score)]
+        return [hit for hit in hits if hit.score >= least]
 
     async def answer(
         self, user: str, query: str, hits: Sequence[Hit], max_tokens: int = 48
@@ -257,5 +282,4 @@ class MemoryService:
 
 def _load_models() -> None:
     gate.filler_chance("")
-    encoders.load(recall.RERANKER).logits([("", "")])
-    changes.contradicts("", "")
+    encoders.load(reranking.MODEL).logits([("", "")])

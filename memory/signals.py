@@ -25,18 +25,19 @@ class Keywords:
                 self._postings[term] = array("I")
             self._postings[term].append(row << _COUNT_BITS | min(count, 2**_COUNT_BITS - 1))
 
-    def scores(self, terms: Iterable[str], lengths: Floats, alive: NDArray[np.bool_]) -> tuple[Floats, float]:
-        """Each row's BM25, and what a row of average length that held every term once would get."""
-        scores, whole = np.zeros(len(lengths), np.float32), 0.0
+    def scores(self, terms: Iterable[str], lengths: Floats, alive: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+        """Each row's BM25, and the share of the terms that it holds, weighted by their rarity."""
+        scores, held, whole = np.zeros_like(lengths), np.zeros_like(lengths), 1e-9
         total, average = int(alive.sum()), max(float(lengths.mean()), 1.0)
         for term in sorted(set(terms)):
             postings = np.array(self._postings.get(term, ()), np.uint32)
             postings = postings[alive[postings >> _COUNT_BITS]]
             rows, counts = postings >> _COUNT_BITS, postings & (2**_COUNT_BITS - 1)
-            rarity = math.log((total + 1) / (max(len(rows), 1) * 0.5 + len(rows) * 0.5))
+            rarity = math.log((total + 1) / max(len(rows), 0.5))
             scores[rows] += rarity * counts * (_K1 + 1) / (counts + _K1 * (1 - _B + _B * lengths[rows] / average))
+            held[rows] += rarity
             whole += rarity
-        return scores, whole
+        return scores, held / whole
 
 
 class Vectors:

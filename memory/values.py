@@ -61,6 +61,8 @@ def differ(kind: str, old: frozenset[str], new: frozenset[str], announced: bool)
         return False
     if announced or kind not in ("name", "place"):
         return True
+    if kind == "place":
+        return not old & new or all(any(word[0].isdigit() or word in _WORTH for word in value) for value in (old, new))
     return not old & new and (old in _REGIONS) == (new in _REGIONS)
 
 

@@ -81,7 +81,7 @@ class Writer:
         return draft, vector, self._contradicted(scope, draft, vector)
 
     def _contradicted(self, scope: Scope, draft: Draft, vector: Floats | None = None) -> list[Memory]:
-        """The facts that an announced change overturns in other words than their own, which the rules alone miss."""
+        """The facts that an announced change overturns in other words than their own, which share no slot with it."""
         if not any(claim.subject and claim.announced for claim in claims.read(draft.fact)):
             return []
         vector = embed([draft])[0] if vector is None else vector
@@ -89,7 +89,7 @@ class Writer:
             old
             for old in (hit.memory for hit in recall.nearest(scope, self._indexes, vector, _NEAREST))
             if old.role != "document" and old.speaker == draft.row["speaker"] and old.said_at <= draft.said_at
-            if changes.replaces(sentences.stated(old.text, old.role), draft.fact, changes.contradicts)
+            if changes.replaces(sentences.stated(old.text, old.role), draft.fact)
         ]
 
 

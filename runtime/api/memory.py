@@ -139,15 +139,9 @@ async def classify(request: Request, body: shapes.Classify) -> shapes.Classified
 @router.post("/enrich")
 async def enrich(request: Request, body: shapes.Enrich) -> shapes.Enriched:
     """The text's emotions, topic and, if it is long, summary. Filler gets nulls."""
-    from memory.enrich import enrich
-
     user_of(request, body.user_id)
     memory, began = _memory(request), time.perf_counter()
-    found: dict[str, Any] = {"classification": "FILLER", "emotions": None, "topic": None, "summary": None}
-    if (await memory.classify(body.text)).search:
-        if not memory.local:
-            raise AdapterError("Enrichment needs the local model, and none is loaded.")
-        found = asdict(await enrich(memory.local, body.text))
+    found = asdict(await memory.enrich(body.text, body.max_summary_tokens or body.max_tokens or 48))
     return shapes.Enriched(**found, raw_output=json.dumps(found), time_ms=_ms(began))
 
 
