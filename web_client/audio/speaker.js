@@ -1,0 +1,50 @@
+// The loudspeaker: plays a reply as it arrives, and knows how much of it was heard.
+
+import { meter, openContext } from "./context.js";
+
+export class Speaker {
+  level = () => 0;
+  sounding = false;
+  #node = null;
+  #first = {};
+
+  /** `onStarted(response id, ms from arrival to sound)`, `onStopped(item id, ms heard)`, `onDry()`. */
+  constructor({ onStarted, onStopped, onDry }) {
+    Object.assign(this, { onStarted, onStopped, onDry });
+  }
+
+  async open() {
+    const context = await openContext();
+    if (this.#node) return;
+    this.#node = new AudioWorkletNode(context, "playback", { numberOfInputs: 0, outputChannelCount: [1] });
+    this.#node.port.onmessage = ({ data }) => this.#hear(data);
+    this.#node.connect(context.destination);
+    this.level = meter(this.#node);
+  }
+
+  play({ item, response, samples, arrived }) {
+    if (!this.#node) return;
+    if (this.#first.item !== item) this.#first = { item, response, arrived };
+    this.sounding = true;
+    this.#node.port.postMessage({ item, samples }, [samples.buffer]);
+  }
+
+  stop() {
+    this.sounding = false;
+    this.#node?.port.postMessage({});
+  }
+
+  #hear({ type, item, at, ms }) {
+    if (type === "started" && item === this.#first.item) {
+      // This clock counts the time that the system and the device take, too.
+      const { contextTime, performanceTime } = this.#node.context.getOutputTimestamp();
+      const sounded = performanceTime ? performanceTime + 1000 * (at - contextTime) : performance.now();
+      this.onStarted(this.#first.response, Math.max(0, sounded - this.#first.arrived));
+    } else if (type === "stopped") {
+      this.onStopped(item, ms);
+    } else if (type === "dry") {
+      this.sounding = false;
+      this.onDry();
+    }
+  }
+}

@@ -1,0 +1,111 @@
+// The conversation as captions.
+
+import { h } from "../dom.js";
+import { publish } from "../events.js";
+import { Reply } from "./reply.js";
+
+const MOST_LINES = 400;
+const NEAR_END_PX = 80;
+
+const textOf = (item) => item.content.map((part) => part.text ?? part.transcript ?? "").join(" ");
+
+export class Transcript {
+  lines = h("ol.lines", { "aria-label": "Conversation" });
+  #said = new Map();
+  #replies = new Map();
+  #following = true;
+
+  /** `welcome` is shown while there are no lines. */
+  constructor(welcome) {
+    const onscroll = () => {
+      const { scrollHeight, scrollTop, clientHeight } = this.element;
+      this.#following = scrollHeight - scrollTop - clientHeight < NEAR_END_PX;
+    };
+    this.element = h("div.transcript", { onscroll, tabindex: 0, role: "region", "aria-label": "Captions" }, this.lines, welcome);
+    const observer = new ResizeObserver(() => this.#following && this.#toEnd());
+    observer.observe(this.lines);
+    observer.observe(this.element);
+  }
+
+  clear() {
+    this.lines.replaceChildren();
+    this.#said.clear();
+    this.#replies.clear();
+  }
+
+  receive(event) {
+    const reply = this.#replies.get(event.response_id ?? event.response?.id ?? event.trace?.id);
+    switch (event.type) {
+      case "clarion.history":
+        // After a reconnect the page already has these lines, with more about each.
+        if (!this.lines.children.length) event.items.forEach((item) => this.#restore(item));
+        break;
+      case "clarion.transcript.partial":
+        if (event.text) this.#user(event.item_id, event.text).classList.add("partial");
+        break;
+      case "conversation.item.added":
+        if (event.item.role === "user" && textOf(event.item)) this.#user(event.item.id, textOf(event.item));
+        break;
+      case "response.created":
+        this.#replies.set(event.response.id, this.#reply());
+        break;
+      case "response.output_audio_transcript.delta":
+      case "response.output_text.delta":
+        reply?.say(event.delta, event.clarion_source);
+        break;
+      case "clarion.recalled":
+        reply?.recall(event.memories);
+        publish("recalled", event.memories);
+        break;
+      case "clarion.deep_failed":
+        reply?.warn(`The deep model failed: ${event.message} Try again, or pick another in Settings.`);
+        break;
+      case "response.done":
+        reply?.end(event.response, event.response.output.filter((item) => item.content).map(textOf).join(" "));
+        break;
+      case "clarion.trace":
+        reply?.time(event.trace);
+        this.#replies.delete(event.trace.id);
+        publish("traced", event.trace);
+        break;
+      case "closed":
+        for (const each of this.#replies.values()) each.cutOff("Connection lost");
+      // falls through
+      case "input_audio_buffer.speech_stopped":
+      case "input_audio_buffer.cleared":
+        // If it was more than a noise, its item follows at once.
+        for (const line of this.lines.querySelectorAll(".partial")) line.remove();
+        this.#said.clear();
+    }
+  }
+
+  #restore(item) {
+    if (item.type !== "message" || !textOf(item)) return;
+    if (item.role === "user") this.#user(item.id, textOf(item));
+    if (item.role === "assistant") this.#reply().restore(textOf(item));
+  }
+
+  #user(id, text) {
+    const line = h("li.line.user", null, h("span.unseen", null, "You: "), h("p", { dir: "auto" }, text));
+    if (this.#said.has(id)) this.#said.get(id).replaceWith(line);
+    else this.#append(line);
+    this.#said.set(id, line);
+    this.#following = true;
+    return line;
+  }
+
+  #reply() {
+    const reply = new Reply();
+    this.#append(reply.element);
+    return reply;
+  }
+
+  #append(line) {
+    this.lines.append(line);
+    if (this.lines.children.length > MOST_LINES) this.lines.firstChild.remove();
+  }
+
+  #toEnd() {
+    if (this.lines.children.length) this.element.scrollTop = this.element.scrollHeight;
+  }
+}
