@@ -6,7 +6,8 @@ from fastapi import FastAPI
 from starlette.types import Lifespan
 
 from runtime import page
-from runtime.api import memory, traces
+from runtime.api import agents, memory, traces
+from runtime.dashboards import metrics
 from runtime.guard import Guard
 from runtime.realtime import endpoint
 from runtime.services import Services
@@ -18,10 +19,11 @@ def create_app(settings: Settings, lifespan: Lifespan[FastAPI] | None = None) ->
     # FastAPI's documentation pages load their scripts from the internet; /openapi.json does not.
     app = FastAPI(title="Clarion", version=version("clarion"), lifespan=lifespan, docs_url=None, redoc_url=None)
     app.add_middleware(Guard, hosts=[settings.host])
-    for module in (endpoint, memory, traces, page):
+    for module in (endpoint, agents, metrics, memory, traces, page):
         app.include_router(module.router)
     return app
 
 
 def attach(app: FastAPI, services: Services) -> None:
     app.state.memory, app.state.services = services.memory, services
+    app.state.metrics = metrics.observe(services)

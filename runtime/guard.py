@@ -9,6 +9,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 PAGE = "/static/"
+PROXIED = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 
 
 class Guard:
@@ -29,6 +30,9 @@ class Guard:
         # Another site can point its own name at this machine, so the name must be one of ours.
         if _name(host) not in self._hosts:
             return JSONResponse({"detail": "This server does not answer to that Host."}, 421)
+        # A tunnel makes the whole world look like loopback.
+        if any(header in request.headers for header in PROXIED):
+            return JSONResponse({"detail": "A server without keys refuses requests that came through a proxy."}, 403)
         cross_site = request.headers.get("sec-fetch-site") in ("cross-site", "same-site") and not is_page
         if cross_site or (origin is not None and origin.lower().partition("://")[2] != host):
             return JSONResponse({"detail": "Requests from another site's page are refused."}, 403)

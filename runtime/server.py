@@ -15,6 +15,7 @@ from fastapi import FastAPI
 from llm_adapters.protocol import AdapterError
 from memory.records import StoreError
 from runtime.app import attach, create_app
+from runtime.extras import Extras
 from runtime.realtime.inbound import LARGEST_MESSAGE
 from runtime.services import open_services
 from runtime.settings import Settings
@@ -26,7 +27,9 @@ def serve(settings: Settings, listener: socket.socket) -> None:
 
     async def load(app: FastAPI, stack: AsyncExitStack) -> None:
         try:
+            extras = Extras(settings)
             attach(app, await stack.enter_async_context(open_services(settings)))
+            await stack.enter_async_context(extras.running(app.state.services))
         except (AdapterError, StoreError, OSError, ValueError) as error:
             _abort(f"Error: {error}")
         except Exception:

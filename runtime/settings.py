@@ -25,3 +25,10 @@ class Settings:
     min_score: float | None = None
     max_callers: int = 8
     mcp_config: Path | None = None
+    twilio_url: str | None = None
+    twilio_port: int = 8301
+    twilio_users: str | None = None
+    wyoming_user: str | None = None
+    wyoming_allow: str = "127.0.0.1"
+    wyoming_port: int = 10700
+    otlp_url: str | None = None

@@ -37,6 +37,19 @@ from runtime.settings import Settings
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="A JSON file of MCP servers whose tools the deep model may call.",
 )
+@option("--twilio-url", metavar="URL", help="Answer phone calls: the public address of a tunnel to --twilio-port.")
+@option("--twilio-port", type=click.IntRange(0, 65535), help="The port that serves Twilio, and nothing else.")
+@option("--twilio-users", metavar="NUMBER=USER", help="Numbers that open a user's memory. Caller ID can be forged.")
+@option("--wyoming-user", metavar="USER", help="Serve Home Assistant, with this user's memory.")
+@option("--wyoming-allow", metavar="ADDRESSES", help="Who may use Wyoming: addresses or networks, with commas.")
+@option("--wyoming-port", type=click.IntRange(0, 65535), help="The port that serves Wyoming.")
+@option(
+    "--otlp-url",
+    metavar="URL",
+    default=lambda: os.getenv("OTEL_EXPORTER_OTLP_ENDPOINT"),
+    show_default="OTEL_EXPORTER_OTLP_ENDPOINT",
+    help="An OTLP/HTTP collector for each turn's timings.",
+)
 def command(**flags: Any) -> None:
     """Serve the page, the voice socket and the memory API."""
     settings = Settings(**flags)

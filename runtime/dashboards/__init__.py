@@ -1,0 +1,1 @@
+"""Each turn's stage timings, for Prometheus and OpenTelemetry. Neither gets a word, or a user's name."""

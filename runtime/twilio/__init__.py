@@ -1,0 +1,1 @@
+"""Twilio Media Streams, as a translator around the conversation."""

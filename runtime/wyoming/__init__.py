@@ -1,0 +1,1 @@
+"""Wyoming, for Home Assistant: a conversation agent, a recogniser and a voice."""
