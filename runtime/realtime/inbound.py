@@ -11,7 +11,9 @@ from runtime.realtime.session import Name
 
 LARGEST_MESSAGE = 16 * 2**20
 LARGEST_WITHOUT_AUDIO = 2**20
-Text = Annotated[str, StringConstraints(max_length=20_000)]
+LONGEST_TEXT = 20_000
+PIPECAT_REPLAY = "This is a previously saved conversation."
+Text = Annotated[str, StringConstraints(max_length=LONGEST_TEXT)]
 LongText = Annotated[str, StringConstraints(max_length=200_000)]
 
 
@@ -31,13 +33,17 @@ class _Item(BaseModel):
 class MessageItem(_Item):
     type: Literal["message"]
     role: Literal["user", "assistant", "system"]
-    content: list[Part] = Field(max_length=4)
+    content: list[Part] = Field(max_length=16)
 
     def to_item(self) -> Item:
         if any(part.type == "input_audio" and part.transcript is None for part in self.content):
             raise Refused("unsupported_content", "Send audio with input_audio_buffer.append, not inside an item.")
         text = " ".join(part.text or part.transcript or "" for part in self.content)
-        return Item(self.role, text.strip(), self._id())
+        if len(text) > LONGEST_TEXT:
+            raise Refused("invalid_value", f"A message's text may be at most {LONGEST_TEXT} characters.")
+        # Pipecat replays both sides of a context as one user message, which must not be kept as the user's words.
+        role = "system" if text.lstrip().startswith(PIPECAT_REPLAY) else self.role
+        return Item(role, text.strip(), self._id())
 
 
 class CallItem(_Item):
@@ -70,9 +76,12 @@ class Append(BaseModel):
 
 
 class Command(BaseModel):
-    type: Literal[
-        "input_audio_buffer.commit", "input_audio_buffer.clear", "output_audio_buffer.clear", "response.cancel"
-    ]
+    type: Literal["input_audio_buffer.commit", "input_audio_buffer.clear", "output_audio_buffer.clear"]
+
+
+class Cancel(BaseModel):
+    type: Literal["response.cancel"]
+    response_id: Name | None = None
 
 
 class CreateItem(BaseModel):
@@ -113,7 +122,7 @@ class Played(BaseModel):
     delay_ms: float = Field(ge=0, le=60_000)
 
 
-ClientEvent = UpdateSession | Append | Command | CreateItem | OnItem | Truncate | CreateResponse | Played
+ClientEvent = UpdateSession | Append | Command | Cancel | CreateItem | OnItem | Truncate | CreateResponse | Played
 EVENTS: TypeAdapter[ClientEvent] = TypeAdapter(Annotated[ClientEvent, Field(discriminator="type")])
 _OBJECT = TypeAdapter(dict[str, Any])
 

@@ -8,6 +8,7 @@ from memory.records import Hit
 from runtime import events
 from runtime.call import new_id
 from runtime.history import Item
+from runtime.realtime.known import Known
 from voice.audio import AudioFormat
 
 Json = dict[str, Any]
@@ -41,11 +42,16 @@ class Outbound:
     def __init__(self, send: Callable[[Json], None]) -> None:
         self.extended = False
         self.audio_format = AudioFormat()
+        self.known = Known()
         self._send = send
         self._response: Json = {}
         self._item: Item | None = None
         self._text_only = False
         self._previous_id: str | None = None
+
+    @property
+    def response_id(self) -> str | None:
+        return self._response.get("id")
 
     def send(self, kind: str, **fields: Any) -> None:
         if self.extended or not kind.startswith("clarion."):
@@ -54,12 +60,13 @@ class Outbound:
     def error(self, code: str, message: str, cause: str | None = None) -> None:
         self.send("error", error={"type": "invalid_request_error", "code": code, "message": message, "event_id": cause})
 
-    def item_added(self, item: Item, previous_id: str | None) -> None:
+    def item_added(self, item: Item, after: str | None) -> None:
+        previous_id = self.known.add(item.id, after)
         for stage in ("added", "done"):
             self.send(f"conversation.item.{stage}", previous_item_id=previous_id, item=item_json(item))
 
     def translate(self, event: events.Event) -> None:
-        response_id = self._response.get("id")
+        response_id = self.response_id
         match event:
             case events.SpeechStarted(item_id, at):
                 self.send("input_audio_buffer.speech_started", item_id=item_id, audio_start_ms=round(1000 * at))
@@ -87,8 +94,12 @@ class Outbound:
                 self.send("clarion.trace", trace=trace.to_json())
 
     def _heard(self, heard: events.Heard) -> None:
-        self.send("input_audio_buffer.committed", item_id=heard.item.id, previous_item_id=heard.previous_id)
-        self.item_added(heard.item, heard.previous_id)
+        previous_id, item = self.known.add(heard.item.id), item_json(heard.item)
+        self.send("input_audio_buffer.committed", item_id=heard.item.id, previous_item_id=previous_id)
+        # LiveKit appends the transcription to whatever the item held, and would have the words twice.
+        wordless = {} if self.extended else {"content": [{"type": "input_audio", "transcript": None}]}
+        self.send("conversation.item.added", previous_item_id=previous_id, item=item | wordless)
+        self.send("conversation.item.done", previous_item_id=previous_id, item=item)
         self.send(
             "conversation.item.input_audio_transcription.completed",
             item_id=heard.item.id,
@@ -98,7 +109,7 @@ class Outbound:
         )
 
     def _start(self, started: events.ReplyStarted) -> None:
-        self._item, self._text_only, self._previous_id = None, started.text_only, started.previous_id
+        self._item, self._text_only = None, started.text_only
         self._response = {
             "id": started.id,
             "object": "realtime.response",
@@ -156,13 +167,13 @@ class Outbound:
         self._close(call, index)
 
     def _open(self, item: Json, index: int) -> None:
+        self._previous_id = self.known.add(item["id"])
         self.send("response.output_item.added", response_id=self._response["id"], output_index=index, item=item)
         self.send("conversation.item.added", previous_item_id=self._previous_id, item=item)
 
     def _close(self, item: Json, index: int) -> None:
         self.send("response.output_item.done", response_id=self._response["id"], output_index=index, item=item)
         self.send("conversation.item.done", previous_item_id=self._previous_id, item=item)
-        self._previous_id = item["id"]
 
     def _content(self, text: str) -> Json:
         return {"type": "text", "text": text} if self._text_only else {"type": "audio", "transcript": text}

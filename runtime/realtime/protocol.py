@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from runtime.call import Refused, new_id
 from runtime.conversation import Conversation
+from runtime.history import Item
 from runtime.realtime import inbound
 from runtime.realtime.outbound import Outbound, item_json
 from runtime.realtime.session import Session
@@ -48,17 +49,25 @@ class Protocol:
                 await self._apply(self._current().updated(changes), "session.updated")
             case inbound.Command(type=kind):
                 await self._command(kind)
+            case inbound.Cancel(response_id=response_id):
+                if response_id and response_id != out.response_id:
+                    raise Refused("response_cancel_not_active", "Cancellation failed: that response is over.")
+                conversation.cancel()
             case inbound.CreateItem():
-                item = event.item.to_item()
-                out.item_added(item, conversation.add(item, event.previous_item_id))
+                self._create(event.item.to_item(), event.previous_item_id)
             case inbound.OnItem(type="conversation.item.delete"):
-                conversation.delete(event.item_id)
+                if conversation.reply and conversation.reply.item.id == event.item_id:
+                    conversation.cancel()
+                if not self._dropped(event.item_id):
+                    conversation.delete(event.item_id)
+                out.known.discard(event.item_id)
                 out.send("conversation.item.deleted", item_id=event.item_id)
             case inbound.OnItem():
                 item = conversation.history.find(event.item_id, "item_retrieve_invalid_item_id")
                 out.send("conversation.item.retrieved", item=item_json(item))
             case inbound.Truncate(item_id=item_id, audio_end_ms=end):
-                conversation.truncate(item_id, end / 1000)
+                if not self._dropped(item_id):
+                    conversation.truncate(item_id, end / 1000)
                 out.send("conversation.item.truncated", item_id=item_id, content_index=0, audio_end_ms=end)
             case inbound.CreateResponse(response=request):
                 asked = request.model_dump() if request else {}
@@ -78,8 +87,25 @@ class Protocol:
             self._has_audio = False
             conversation.clear_audio()
             self._out.send("input_audio_buffer.cleared")
-        elif kind == "response.cancel" or conversation.reply:
-            conversation.cancel()
+        else:
+            if conversation.reply:
+                conversation.cancel()
+            self._out.send("output_audio_buffer.cleared", response_id=self._out.response_id or "")
+
+    def _create(self, item: Item, after: str | None) -> None:
+        known = self._out.known
+        if item.id in known:
+            raise Refused("item_create_duplicate_item_id", "The conversation already has an item with that id.")
+        if not self._holds(item.id):  # a client that reconnects replays what a resumed conversation has
+            last = after is None or after == known.last or self._dropped(after)
+            self._conversation.add(item, None if last else after)
+        self._out.item_added(item, after)
+
+    def _holds(self, item_id: str) -> bool:
+        return any(item.id == item_id for item in self._conversation.history.items)
+
+    def _dropped(self, item_id: str) -> bool:
+        return item_id in self._out.known and not self._holds(item_id)
 
     def _current(self) -> Session:
         # The user can go off the record by voice.
