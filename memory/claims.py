@@ -57,7 +57,8 @@ _PERSONAL = {
     r"^(?:have |has )?(?:moved|relocated)(?: house| back)?(?: from [\w ]+)? to (?=(?-i:[A-Z]))": "live in ",
     r"^(?:am|is|are) (?:living|based) ": "live ",
     r"^(?:am|is|are) working ": "work ",
-    r"^(?:have |has )?(?:started(?: working| a new job)?|(?:got|took|have|has) a(?: new)? job) (?:at|with|for) ": "work at ",
+    r"^(?:have |has )?(?:started(?: working| a new job)?|(?:got|took|have|has) a(?: new)? job)"
+    r" (?:at|with|for) ": "work at ",
     r"^(?:have |has )?turned (?=\w+(?:-\w+)?$)": "is ",
 }
 _ENDINGS = {
@@ -68,7 +69,7 @@ _ENDINGS = {
     r"^(?:have |has )?(?:sold|cancell?ed|got rid of|gave away) (?:my|our|the|his|her) ": "not have ",
 }
 _THINGS = {
-    rf"^{_MOVED}(?: from [\w: ]+)? to (?=\d\d?(?::\d\d)?$)": "is at ",
+    rf"^{_MOVED}(?: from [\w: ]+)? to (?={values.HOUR}$)": "is at ",
     rf"^{_MOVED}(?: from [\w: ]+)? to ": "is ",
 }
 _CHANGED_IT = re.compile(rf"^(?:i|we|they) {_MOVED} ((?:my|our|the) [\w' -]+?)(?: from [\w: ]+)? to ", re.IGNORECASE)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from memory import sentences
 from memory.periods import MONTH, WEEKDAY
-from memory.words import STOP_WORDS, terms
+from memory.words import STOP_WORDS
 
 _PRONOUN = re.compile(r"\b(?:he|she|it|they|him|her|them|his|its|their|there(?=\W*$)|that(?=\W*$))\b", re.IGNORECASE)
 _POSSESSIVE = re.compile(r"(?:his|its|their|her) (?!(?:to|for|at|in|on|last|again)\b)\w", re.IGNORECASE)
@@ -43,7 +43,7 @@ def standalone(query: str, dialogue: Sequence[str]) -> str:
 
 def _subject(text: str, start: int = 0) -> str:
     """The first thing that the text speaks of, as the user would put it."""
-    thing, name = _THING.search(text), _NAME.search(text, start) if len(terms(text)) > 1 else None
+    thing, name = _THING.search(text), _NAME.search(text, start) if " " in text.strip() else None
     if name and (not thing or name.start() < thing.start()):
         return name[0]
     return f"{thing[1].lower().replace('your', 'my')} {thing[2]}" if thing else ""

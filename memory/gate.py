@@ -65,8 +65,8 @@ def filler_chance(text: str) -> float:
     """Kernel regression on the sentence embedding: far from every example, the answer falls to "content"."""
     filler, examples, weights = _fitted()
     core = _core(text)
-    if core in filler or len(set(words.terms(core))) > _MOST_TERMS:
-        return float(core in filler)
+    if (known := core.rstrip("?") in filler) or len(set(words.terms(core))) > _MOST_TERMS:
+        return float(known)
     return float(np.clip(_kernel(store.embed([core]), examples)[0] @ weights, 0, 1))
 
 
@@ -79,7 +79,11 @@ def _fitted() -> tuple[frozenset[str], Floats, Floats]:
     examples = store.embed(filler + content)
     targets = np.array([1] * len(filler) + [0] * len(content), np.float32)
     ridge = 0.1 * np.eye(len(examples), dtype=np.float32)
-    return frozenset(filler), examples, np.linalg.solve(_kernel(examples, examples) + ridge, targets)
+    return (
+        frozenset(text.rstrip("?") for text in filler),
+        examples,
+        np.linalg.solve(_kernel(examples, examples) + ridge, targets),
+    )
 
 
 def _core(text: str) -> str:

@@ -64,7 +64,7 @@ def find(text: str, today: date) -> Period | None:
     yearly = bool(written) and not re.search(_YEAR, match[0])
     try:
         first, last = _days(parts, today)
-        if yearly and first > today:
+        if yearly and (last >= today if match[0].lower().startswith("last") else first > today):
             first, last = first - relativedelta(years=1), last - relativedelta(years=1)
     except (ValueError, OverflowError):  # "31 February"
         return None

@@ -119,7 +119,7 @@ def facets(scope: Scope) -> dict[str, dict[str, int]]:
     source = memories.c.source
     queries["source"] = own(scope, source, func.count()).where(source.is_not(None)).group_by(source)
     return {
-        kind: dict(scope.connection.execute(query.order_by(func.count().desc()).limit(100)).tuples().all())
+        kind: dict(scope.connection.execute(query.order_by(func.count().desc()).limit(100)).all())
         for kind, query in queries.items()
     }
 

@@ -19,6 +19,7 @@ _WORTH = {word: n for names in (_SMALL, _ORDINALS) for n, word in enumerate(name
 _DIGIT = rf"(?:\d+(?:[.,:]\d+)*(?:st|nd|rd|th|k)?|{'|'.join(_WORTH)}|thirtieth|hundred|thousand)"
 _NUMBER = rf"{_DIGIT}(?:[ -]{_DIGIT}\b)*"
 _MERIDIEM = r"(?: ?(?:[ap]\.?m\b\.?|o'clock))"
+HOUR = rf"(?:\d\d?(?::\d\d)?|(?:{'|'.join(_SMALL[1:13])})(?: thirty| fifteen)?)"
 _KINDS = {
     "day": rf"(?:next |this )?(?:(?:the )?{_NUMBER} (?:of )?)?(?:{MONTH})(?: (?:the )?{_NUMBER})?(?:,? \d{{4}})?"
     rf"|(?:next |this )?(?:{WEEKDAY})s?(?: (?:morning|afternoon|evening|night)s?)?|next (?:week|month)",

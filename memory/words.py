@@ -33,7 +33,9 @@ _FORMS = dict(
     slept:sleep sold:sell spent:spend spoke:speak stolen:steal swam:swim taught:teach thought:think threw:throw
     told:tell took:take taken:take went:go gone:go goes:go woke:wake won:win wore:wear wrote:write written:write
     children:child kid:child kids:child men:man women:woman people:person feet:foot teeth:tooth mice:mouse
-    mum:mother mom:mother dad:father favourite:favorite colour:color neighbour:neighbor""".split()  # noqa: SIM905
+    mum:mother mom:mother dad:father
+    grandad:grandfather grandpa:grandfather granny:grandmother grandma:grandmother movie:film movies:film
+    favourite:favorite colour:color neighbour:neighbor""".split()  # noqa: SIM905
 )
 _WINDOW = 360  # characters
 _stemmers = threading.local()

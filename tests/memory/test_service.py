@@ -1,0 +1,172 @@
+"""Capture, forgetting and the store's guarantees."""
+
+import asyncio
+import sqlite3
+import stat
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+from sqlalchemy import create_mock_engine
+
+from memory import index
+from memory.database import FILE_NAME
+from memory.records import Exchange, InvalidInput, Line, NewMemory, StoreError
+from memory.schema import tables
+from memory.service import MemoryService
+from tests.memory.telling import on_disk, recalled, stored, tell, tell_all
+
+
+async def test_filler_is_dropped_unless_it_answers_or_must_be_kept(memory):
+    assert await memory.capture("u", Exchange("c", "Yes.", "Good.")) is None
+    assert await memory.capture("u", Exchange("c", "Thanks!", asked="Is your flight on Friday?")) is None
+    await memory.capture("u", Exchange("c", "Yes.", asked="Sure. Is your flight on Friday?"))
+    await memory.capture("u", Exchange("c", "Okay", always=True))
+    assert await stored(memory) == ["Asked “Is your flight on Friday”, I answered: Yes.", "Okay"]
+    assert "Friday" in (await recalled(memory, "When is my flight?", facts_only=True))[0]
+
+
+async def test_closing_commits_every_capture_in_order(tmp_path):
+    said = [f"I planted {count} rows of beans." for count in range(5)]
+    async with MemoryService.open(tmp_path) as memory:
+        for text in said:
+            memory.capture("u", Exchange("c", text))
+    async with MemoryService.open(tmp_path) as memory:
+        assert await stored(memory) == said
+
+
+async def test_a_repeat_adds_nothing_but_the_same_event_on_another_day_does(memory):
+    first, again = await tell_all(memory, "I like tea.", "i like tea")
+    pinned = await tell(memory, "I like tea.", durability="permanent")
+    assert (again.id, pinned.id, pinned.durability) == (first.id, first.id, "permanent")
+    assert (await tell(memory, "I swam today.", "2025-01-01")).id != (
+        await tell(memory, "I swam today.", "2025-01-02")
+    ).id
+
+
+async def test_conversations_are_kept_by_line(memory):
+    for line in (Line("a", "user", "Hello"), Line("b", "assistant", "Hi th"), Line("c", "user", "Oops")):
+        await memory.conversations.save("u", "talk", line)
+    await memory.conversations.save("u", "talk", Line("a", "user", "Hello you"))
+    await memory.conversations.delete("u", "talk", "c")
+    assert await memory.conversations.load("u", "talk") == [
+        Line("a", "user", "Hello you"),
+        Line("b", "assistant", "Hi th"),
+    ]
+    assert await memory.conversations.load("other", "talk") == []
+
+
+async def test_forgetting_by_description_takes_every_version_and_nothing_else(memory):
+    kept = ["The gym is closed on Monday.", "My phone number is 555 0142.", "My card is in the drawer."]
+    await tell_all(memory, "My gym locker is number fourteen.", "Sorry, my gym locker is number forty-one.", *kept)
+    for nothing in ("my car", "my blood type", "it"):
+        assert await memory.matching("u", nothing) == []
+    await memory.forget("u", [one.id for one in await memory.matching("u", "my locker number")])
+    assert await stored(memory) == kept
+
+
+async def test_forgetting_a_link_in_a_chain_closes_it(memory):
+    leeds, york, porto = await tell_all(memory, "I live in Leeds.", "I live in York.", "I live in Porto.")
+    await memory.forget("u", [york.id])
+    assert (await memory.get("u", leeds.id)).superseded_by == porto.id
+    await memory.forget("u", [porto.id])
+    assert await recalled(memory, "Where do I live?", facts_only=True) == [leeds.text]
+
+
+async def test_an_edit_keeps_the_old_wording_until_it_is_forgotten(memory):
+    original = await tell(memory, "My cat is called Mizo.")
+    await memory.warm("u")
+    await memory.edit("u", original.id, text="My cat is called Miso.")
+    assert await recalled(memory, "my cat", facts_only=True) == ["My cat is called Miso."]
+    assert [one.text for one in await memory.earlier("u", original.id)] == [original.text]
+    await memory.forget("u", [original.id])
+    assert b"mizo" not in on_disk(memory)
+
+
+async def test_forgetting_a_user_spares_the_others(memory):
+    file = [NewMemory("I keep quokkas.", key="a")]
+    await memory.store_many("u", file)
+    await memory.conversations.save("u", "c", Line("a", "user", "Quokkas are nice."))
+    await tell(memory, "I keep bees.", user="other")
+    assert await memory.forget_all("u") == 1
+    assert b"quokka" not in on_disk(memory)
+    assert await stored(memory, "other") == ["I keep bees."]
+    assert await memory.store_many("u", file) == 0
+    await memory.forget_all("u", allow_reimport=True)
+    assert await memory.store_many("u", file) == 1
+
+
+async def test_everything_comes_back_whole(memory):
+    await tell(memory, "I live in Leeds.", "2020-01-01T21:00-05:00", metadata={"tags": ["home"]}, source="diary")
+    porto = await memory.capture("u", Exchange("c", "I live in Porto now.", "The river is lovely there."))
+    await memory.edit("u", porto.id, text="I live in Braga now.", durability="permanent")
+    exported = [new async for _, new in memory.everything("u")]
+    assert await memory.store_many("copy", exported) == 4
+    assert [new async for _, new in memory.everything("copy")] == exported
+
+
+async def test_the_next_recall_sees_another_processs_writes_and_deletes(memory):
+    await tell(memory, "I like tea.")
+    await memory.warm("u")
+    async with MemoryService.open(memory.data) as other:
+        bees = await tell(other, "I keep bees.")
+        assert await recalled(memory, "bees") == [bees.text]
+        await other.forget("u", [bees.id])
+        assert await recalled(memory, "bees") == []
+
+
+async def test_concurrent_writers_lose_nothing(memory):
+    async with MemoryService.open(memory.data) as other:
+        await asyncio.gather(*(tell((memory, other)[n % 2], f"Parcel {n} arrived.") for n in range(20)))
+    assert len(await recalled(memory, "parcel", top_k=50, min_score=0)) == 20
+
+
+async def test_an_idle_index_is_let_go_and_comes_back(memory, monkeypatch):
+    await tell(memory, "I keep bees.")
+    await memory.warm("u")
+    monkeypatch.setattr(index, "IDLE_SECONDS", 0)
+    await memory.warm("other")
+    assert "u" not in memory._indexes
+    assert await recalled(memory, "bees") == ["I keep bees."]
+
+
+async def test_the_data_is_private(memory):
+    await tell(memory, "I keep bees.")
+    assert {stat.S_IMODE(path.stat().st_mode) & 0o077 for path in (memory.data, *memory.data.iterdir())} == {0}
+
+
+@pytest.mark.parametrize("cause", ["newer Clarion", "not a database"])
+async def test_a_store_that_cannot_be_understood_is_refused_untouched(tmp_path, cause):
+    async with MemoryService.open(tmp_path):
+        file = tmp_path / FILE_NAME
+    with closing(sqlite3.connect(file)) as connection, connection:
+        connection.execute("UPDATE alembic_version SET version_num = '9999'")
+    if cause == "not a database":
+        file.write_bytes(b"damaged" * 1000)
+    before = file.read_bytes()
+    with pytest.raises(StoreError, match=cause):
+        async with MemoryService.open(tmp_path):
+            pass
+    assert file.read_bytes() == before
+
+
+def test_the_schema_compiles_for_postgresql():
+    statements = []
+    engine = create_mock_engine("postgresql://", lambda sql, *_: statements.append(str(sql.compile(engine))))
+    tables.create_all(engine)
+    assert sum("CREATE TABLE" in statement for statement in statements) == len(tables.tables)
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"text": " "}, "text"),
+        ({"text": "x" * 100_001}, "100,000"),
+        ({"role": "system"}, "role"),
+        ({"metadata": {"timestamp": "soon"}}, "timestamp"),
+        ({"metadata": {"n": float("nan")}}, "JSON"),
+    ],
+)
+async def test_bad_input_names_its_cause(memory, fields, cause):
+    with pytest.raises(InvalidInput, match=cause):
+        await memory.store("u", replace(NewMemory("Fine."), **fields))

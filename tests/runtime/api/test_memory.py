@@ -1,0 +1,128 @@
+import httpx2
+import pytest
+from fastapi import FastAPI
+
+from memory.service import MemoryService
+from runtime.api.memory import router
+
+
+@pytest.fixture
+async def client(tmp_path):
+    app = FastAPI()
+    app.include_router(router)
+    async with (
+        MemoryService.open(tmp_path) as app.state.memory,
+        httpx2.AsyncClient(transport=httpx2.ASGITransport(app), base_url="http://localhost") as client,
+    ):
+        yield client
+
+
+async def call(client, method, path, **body):
+    response = await client.request(method, path, **{"params" if method in ("GET", "DELETE") else "json": body})
+    return response.raise_for_status().json()
+
+
+async def store(client, text, **body):
+    return (await call(client, "POST", "/store", text=text, **body))["memory_id"]
+
+
+async def test_store_and_retrieve(client):
+    said = {"timestamp": "2026-06-01T21:00:00-05:00", "anything": [1]}
+    stored = await call(client, "POST", "/store", text="My dog is called Biscuit.", session_id="s", metadata=said)
+    assert stored == {"memory_id": 1, "mse_loss": 0, "shape": [384], "message": "Memory stored."}
+    await store(client, "ok")
+    found = await call(client, "POST", "/retrieve", query="What is my dog called?")
+    [hit] = found["memories"]
+    assert (hit["id"], hit["timestamp"], hit["metadata"]["anything"]) == (1, said["timestamp"], [1])
+    assert 0.5 < hit["score"] <= 1
+    assert found["summary"] == hit["text"]
+    assert hit["text"] in found["formatted"]
+    assert (found["debug"]["total_memories"], found["debug"]["used_for_generation"]) == (2, 1)
+    bare = await call(client, "POST", "/retrieve", query="my dog", gen_top_k=0, debug=False, min_score=0)
+    assert (bare["summary"], bare["debug"], len(bare["memories"])) == ("", None, 2)
+    nothing = await call(client, "POST", "/retrieve", query="How do volcanoes form?")
+    assert (nothing["has_memories"], nothing["formatted"]) == (False, "")
+
+
+async def test_health_stats_and_classify(client):
+    await store(client, "I keep bees.")
+    health, stats = await call(client, "GET", "/health"), await call(client, "GET", "/stats")
+    assert (health["status"], health["total_memories"], stats["total_memories"], stats["pending"]) == ("ok", 1, 1, 0)
+    verdicts = [(await call(client, "POST", "/classify", text=text))["classification"] for text in ("ok", "who's Max?")]
+    assert verdicts == ["FILLER", "SEARCH"]
+
+
+def test_enrich_with_the_real_local_model(server):
+    content, filler = (
+        httpx2.post(f"{server.url}/enrich", json={"text": text}, timeout=120).json()
+        for text in ("My sister had her baby today!", "ok thanks")
+    )
+    assert (content["classification"], content["topic"], content["summary"]) == ("SEARCH", "family", None)
+    assert 1 <= len(content["emotions"]) <= 3
+    assert (filler["classification"], filler["emotions"], filler["topic"]) == ("FILLER", None, None)
+
+
+async def test_browse_edit_and_delete(client):
+    await store(client, "I live in Leeds.", metadata={"timestamp": "2020-01-01", "topic": "home"})
+    porto = await store(client, "I live in Porto now.")
+    await store(client, "My flat in Porto is by the river.", metadata={"timestamp": "2021-01-01"})
+    page = await call(client, "GET", "/memories", limit=2, offset=1)
+    assert (page["total"], [one["id"] for one in page["memories"]]) == (3, [3, 1])
+    assert (await call(client, "GET", "/memories", search="porto", until="2021-01-01"))["total"] == 1
+    assert (await call(client, "GET", "/memories/facets"))["topic"] == {"home": 1}
+    detail = await call(client, "GET", f"/memories/{porto}")
+    assert [[one["id"] for one in detail[part]] for part in ("earlier_versions", "related")] == [[1], [3]]
+    edited = await call(client, "PATCH", f"/memories/{porto}", text="I live in Braga now.", pinned=True)
+    assert (edited["id"], edited["text"], edited["pinned"]) == (porto, "I live in Braga now.", True)
+    assert (await call(client, "DELETE", f"/memories/{porto}"))["ids"] == [porto]
+    assert (await client.get(f"/memories/{porto}")).status_code == 404
+
+
+async def test_forget(client):
+    ids = [await store(client, text) for text in ("My gate code is 4471.", "I keep bees.", "I like tea.")]
+    assert (await call(client, "POST", "/forget", query="gate code", dry_run=True))["ids"] == ids[:1]
+    assert (await call(client, "POST", "/forget", query="gate code"))["ids"] == ids[:1]
+    assert (await call(client, "POST", "/forget", ids=ids[:2]))["ids"] == ids[1:2]
+    assert (await call(client, "POST", "/forget", everything=True))["forgotten"] == 1
+
+
+async def test_another_user_learns_nothing_from_any_route_not_even_a_count(client):
+    bodies = {"/retrieve": {"query": "gate code", "min_score": 0}, "/forget": {"query": "gate code"}}
+    changing = {"timestamp", "time_ms", "search_time_ms", "generate_time_ms"}
+
+    async def everything_seen():
+        seen = []
+        for route in router.routes:
+            [method], path = route.methods, route.path_format.format(memory_id=1)
+            if path != "/store":
+                body = bodies.get(path, {"text": "gate code"})
+                response = await client.request(method, path, params={"user_id": "other"}, json=body)
+                seen.append(response.json(object_hook=lambda one: {k: one[k] for k in one.keys() - changing}))
+        return seen
+
+    before = await everything_seen()
+    secret = await store(client, "The gate code is 4471.", metadata={"tags": ["codes"], "source": "diary"})
+    assert await everything_seen() == before
+    assert (await call(client, "GET", f"/memories/{secret}"))["text"] == "The gate code is 4471."
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "cause"),
+    [
+        ("/store", "{}", "text"),
+        ("/store", '{"text": "private", "role": "king"}', "role"),
+        ("/store", '{"text": "private", "supersedes": 99999999999999999999}', "supersedes"),
+        ("/store", '{"text": "private", "metadata": {"timestamp": "soon"}}', "timestamp"),
+        ("/store", '{"text": "private", "session_id": "\\u0000"}', "session_id"),
+        ("/store", '{"text": "private', "JSON"),
+        ("/retrieve", '{"query": "private", "timezone": "../Mars"}', "timezone"),
+        ("/retrieve", '{"query": "private", "signals": ["latent"]}', "CLaRa"),
+        ("/retrieve", '{"query": "private", "top_k": 0}', "top_k"),
+        ("/forget", '{"query": " "}', "exactly one"),
+    ],
+)
+async def test_bad_input_gets_its_cause_and_no_echo(client, path, body, cause):
+    response = await client.post(path, content=body, headers={"content-type": "application/json"})
+    assert response.status_code == 422
+    assert cause in response.json()["detail"]
+    assert "private" not in response.text
