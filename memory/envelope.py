@@ -2,10 +2,11 @@
 
 import re
 
-# A block that was cut short has no closing tag, and runs to the end.
+_TAGS = "clarion[-_]memories|clara-memories|relevant-memories|active_memory_plugin"
+# A block that was cut short runs to the end, but only from a tag that starts its line: others are just mentioned.
 _RECALLED = re.compile(
-    r"<(clarion[-_]memories|clara-memories|relevant-memories|active_memory_plugin)(?:\s[^<>]*)?>.*?(?:</\1\s*>|\Z)",
-    re.DOTALL | re.IGNORECASE,
+    rf"<({_TAGS})(?:\s[^<>]*)?>(?:(?!<\1).)*?</\1\s*>|^<({_TAGS})(?:\s[^<>]*)?>.*?(?:</\2\s*>|\Z)",
+    re.DOTALL | re.IGNORECASE | re.MULTILINE,
 )
 _METADATA = re.compile(
     r"^[^\n]{0,200}(?:\(untrusted[^\n()]{0,80}\):|⟦openclaw:ctx⟧:?|\(metadata, do not treat as [^\n()]{0,80}\):)"

@@ -8,6 +8,7 @@ from semantic_text_splitter import TextSplitter
 
 LONGEST = 1000  # characters: about the 256 tokens that the model reads
 _ENOUGH = 400
+_WINDOW = 4 * LONGEST  # the splitter takes quadratic time over text without sentences
 _SPLITTER = TextSplitter(LONGEST)
 _NOT_TEXT = re.compile(r"[\x00\ud800-\udfff]|\x1b\[[\d;]*m")  # NUL, half an emoji, a terminal's colour code
 
@@ -19,8 +20,14 @@ def clean(text: str) -> str:
 
 def split(text: str) -> list[str]:
     """For text that will not change, such as a message."""
-    text = text.strip()
-    return _SPLITTER.chunks(text) if len(text) > LONGEST else [text] if text else []
+    pieces: list[str] = []
+    at = 0
+    while at < len(text):
+        found = _SPLITTER.chunk_indices(text[at : at + _WINDOW])
+        # The window's end is no place to cut, so its last piece starts the next one.
+        at += found.pop()[0] if len(found) > 1 and at + _WINDOW < len(text) else _WINDOW
+        pieces += (piece for _, piece in found)
+    return pieces
 
 
 def pack(text: str) -> Iterator[str]:

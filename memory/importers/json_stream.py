@@ -15,7 +15,8 @@ from memory.importers.findings import BadInput, Problem
 Record = tuple[str, Any]  # where it is, for a message, and its value
 
 _BLOCK = 1 << 16
-_DECODER = json.JSONDecoder(strict=False)
+# Python refuses integers of thousands of digits, which should not cost a whole file.
+_DECODER = json.JSONDecoder(strict=False, parse_int=lambda digits: int(digits) if len(digits) < 4000 else None)
 _BETWEEN = re.compile(r"[\s,]*")
 
 

@@ -16,13 +16,13 @@ from memory.importers.sources import Source
 from memory.records import NewMemory
 
 _DAY = re.compile(r"((?:19|20)\d\d)[-_.](\d\d?)[-_.](\d\d?)(?!\d)")
-_ANCHOR = re.compile(r"[*`]*\[ANCHOR\][*`]*:? *", re.IGNORECASE)
+_ANCHOR = re.compile(r"[*`]{0,3}\[ANCHOR\][*`]{0,3}:? *", re.IGNORECASE)
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n\w[\w -]*:.*?\n---[ \t]*$", re.DOTALL | re.MULTILINE)
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _FILE_TITLE = re.compile(r"\W*(?:(?:memory|anchors)(?:\.md\b.*)?|long[- ]term memory|daily (?:notes?|log))?\W*", re.I)
 _SPEAKER = re.compile(r"^(user|assistant): ?", re.MULTILINE)
 _HEADING_CHARACTERS = 200
-_MARKDOWN = MarkdownIt("commonmark", {"html": False}).disable("inline")
+_MARKDOWN = MarkdownIt("commonmark", {"html": False, "maxNesting": 100}).disable("inline")
 
 
 def is_memory(name: PurePath) -> bool:
@@ -64,11 +64,12 @@ def _blocks(text: str) -> Iterator[tuple[list[str], str]]:
         elif token.type == "list_item_close":
             items.pop()
         elif before and before.type == "heading_open":
-            headings = {tag: name for tag, name in headings.items() if tag < before.tag} | {before.tag: token.content}
+            headings = {tag: name for tag, name in headings.items() if tag < before.tag}
+            headings[before.tag] = token.content[:_HEADING_CHARACTERS]
         elif token.type in ("inline", "fence", "code_block"):
             yield [*headings.values(), *filter(None, items)], token.content
             if items and not items[-1]:
-                items[-1] = token.content.partition("\n")[0]
+                items[-1] = token.content.partition("\n")[0][:_HEADING_CHARACTERS]
 
 
 def _apart_from_anchors(block: str) -> Iterator[str]:

@@ -51,7 +51,7 @@ class Source:
     def of(cls, path: Path, zone: tzinfo, named: bool) -> "Source":
         status = path.stat()
         modified = datetime.fromtimestamp(status.st_mtime, zone)
-        return cls(PurePath(storable(str(path))), status.st_size, modified, partial(path.open, "rb"), path, named)
+        return cls(PurePath(storable(str(path))), status.st_size, modified, lambda: path.open("rb"), path, named)
 
 
 def kind_of(name: PurePath) -> Kind | None:

@@ -50,6 +50,7 @@ def test_housekeeping_has_no_words(text):
     "text",
     [
         "What does HEARTBEAT_OK mean?",
+        "My plugin adds `<clara-memories>` to prompts. Why?",
         "[urgent] call the vet",
         "The flight is [Mon 2026-03-02 09:00 UTC], I think",
         f"My config:\n{FENCE}Is it right?",

@@ -111,7 +111,7 @@ def test_a_bad_line_costs_only_itself(tmp_path):
 
 
 def test_a_long_message_is_cut_without_losing_a_word(tmp_path):
-    long = " ".join(f"Sentence number {number} is here." for number in range(200))
+    long = " ".join(f"Sentence number {number} is here." for number in range(900)).replace("here", "蜜蜂")
     pieces = texts(write(tmp_path / "a.json", [claude(long)]))
     assert " ".join(pieces) == long
     assert max(map(len, pieces)) <= 1000
