@@ -12,11 +12,12 @@ from typing import Any
 from memory.records import Exchange, StoreError
 from runtime import events
 from runtime.call import Caller, Options, Refused
+from runtime.first import phrases
 from runtime.first.plan import Erasure, Plan, Turn
 from runtime.floor import Floor
 from runtime.history import History, Item
 from runtime.record import Record
-from runtime.reply import Briefing, Reply
+from runtime.reply import Reply
 from runtime.services import NO_DEEP, Services
 from runtime.trace import Trace, now
 from voice.audio import RATE, resample
@@ -152,9 +153,11 @@ class Conversation:
         unanswered = self.history.unanswered()
         if not (unanswered and unanswered[-1].spoken) or self.trace.id:
             self.trace = Trace(self.caller.user, self.caller.conversation_id, zero=now())
-        reply = self.reply = self._draft_for(self._turn(""), options or self.options)
+        reply = self.reply = self._draft_for(self._turn("", options), options or self.options)
         self._draft, self._waiting, self._asked = None, False, unanswered
         previous_id = self.history.add(reply.item)
+        if previous_id:
+            self.history.find(previous_id).steps = reply.deep.steps
         self._services.traces.add(reply.trace)
         self._emit(events.ReplyStarted(reply.commit(), metadata, reply.options.text_only, previous_id))
 
@@ -164,17 +167,19 @@ class Conversation:
             raise Refused("response_cancel_not_active", "Cancellation failed: no response is in progress.")
         self._finish(self.reply, "cancelled", reason, heard_s=0 if withdraw else None, answered=not withdraw)
 
-    def _turn(self, latest: str) -> Turn:
-        last = self.history.last_reply()
+    def _turn(self, latest: str, options: Options | None = None) -> Turn:
+        last, options = self.history.last_reply(), options or self.options
+        has_deep = self._services.deep_name(options) != NO_DEEP
         return Turn(
             user=self.caller.user,
             text=reduce(rejoined, [*(item.text for item in self.history.unanswered()), latest], ""),
             now=self.caller.now(),
             history=self.history.messages(),
-            language=self.options.language,
-            has_deep=self._services.deep_name(self.options) != NO_DEEP,
-            has_tools=bool(self.options.tools) and self._services.deep_name(self.options) != NO_DEEP,
-            off_record=self.options.off_record,
+            standing=[*self.history.instructions(), self._key_facts],
+            language=options.language,
+            has_deep=has_deep,
+            has_tools=has_deep and bool(options.tools or (options.remote_tools and self._services.toolbox.acts)),
+            off_record=options.off_record,
             last_kept=self._record.last_kept,
             last_used=last.used if last else (),
             to_confirm=self._to_confirm,
@@ -185,8 +190,7 @@ class Conversation:
         if draft and (draft.turn.text, draft.options, draft.trace) == (turn.text, options, self.trace):
             return draft
         self.withdraw()
-        briefing = Briefing(self.history.instructions(), self._key_facts)
-        reply = Reply(self._services, turn, options, briefing, self.trace, self._forward)
+        reply = Reply(self._services, turn, options, self.trace, self._forward)
         self._spawn(reply, self._run(reply))
         return reply
 
@@ -230,11 +234,13 @@ class Conversation:
         self._stop(reply)
         item, plan = reply.item, reply.plan
         # A yes counts only if the question was at least begun.
-        self._to_confirm = plan.to_confirm if answered and item.text.endswith("?") else None
-        if status != "completed" and item.spoken:
+        self._to_confirm = (plan.to_confirm or reply.deep.to_confirm) if answered and item.text.endswith("?") else None
+        if not item.text:
+            self.history.remove([item])  # the client never learnt of it
+        elif status != "completed" and item.spoken:
             item.text = reply.playout.timeline.words_until(reply.playout.heard_s if heard_s is None else heard_s)
-        item.used = (*plan.used, *item.used)
-        calls = [Item("assistant", "", call=call) for call in reply.calls if status == "completed"]
+        item.used = tuple(dict.fromkeys([*plan.used, *reply.deep.used]))
+        calls = [Item("assistant", "", call=call) for call in reply.deep.calls if status == "completed"]
         for call in calls:
             self.history.add(call)
         self._emit(events.ReplyEnded(status, reason, item.text, calls))
@@ -253,12 +259,11 @@ class Conversation:
                 item.text = plan.keep  # so that it can be corrected again
         for item in [*self._asked, reply.item] if recorded else []:
             self._record.save(item)
-        asked = next((line for line in turn.lines("assistant")[:1] if line.endswith("?")), "")
         exchange = Exchange(
             self.caller.conversation_id,
             plan.keep,
             reply.item.text,
-            asked,
+            phrases.question_answered(next(iter(turn.lines("assistant")), ""), turn.text),
             turn.now,
             self.caller.timezone,
             reply.item.used,
@@ -284,7 +289,7 @@ class Conversation:
 
     async def _drop_forgotten(self) -> None:
         with suppress(StoreError):
-            self.history.remove(await self._record.forgotten(self.history.items))
+            self.history.forget(await self._record.forgotten(self.history.items))
 
     def _spawn(self, key: object, work: Coroutine[Any, Any, None]) -> None:
         """Start `work`, in place of any that has the same key."""

@@ -112,8 +112,9 @@ class Floor:
         self._emit(events.SpeechStarted(self._item_id, self._began))
         if (reply := self._conversation.reply) and self._conversation.options.interrupt_response:
             self._interrupted = True
-            unheard = reply.trace.spoken and not reply.options.text_only and reply.playout.heard_s < UNHEARD_S
-            self._conversation.cancel("turn_detected", withdraw=unheard)
+            unheard = reply.item.spoken and reply.playout.heard_s < UNHEARD_S
+            acted = reply.deep.steps or reply.plan.erase or reply.plan.off_record is not None
+            self._conversation.cancel("turn_detected", withdraw=reply.trace.spoken and unheard and not acted)
 
     def _end(self, text: str, at: float) -> None:
         if self._taken and not self._manual:

@@ -1,6 +1,6 @@
 """What has been said in one conversation: what was heard, not what was generated."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Literal
@@ -27,6 +27,10 @@ class Item:
     answered: bool = False
     stored: bool = False
     timeline: Timeline | None = None
+    steps: Sequence[Message] = ()  # the server's own tool calls that followed it, which no client sees
+
+    def messages(self) -> list[Message]:
+        return [] if self.role == "system" else [Message(self.role, self.text, self.call), *self.steps]
 
 
 class History:
@@ -55,6 +59,11 @@ class History:
         self.items = [item for item in self.items if item not in items]
         self._out_of_context.difference_update(items)
 
+    def forget(self, items: Collection[Item]) -> None:
+        self.remove(items)
+        for item in self.items if items else []:
+            item.steps = ()  # a tool's result may quote them
+
     def unanswered(self) -> list[Item]:
         """The user's latest items, which the next reply is to."""
         said = [item for item in self.items if item.role != "system" and (item.text or item.call)]
@@ -74,4 +83,4 @@ class History:
             while size > MOST_CHARACTERS // 2 and len(items) > 2:
                 size -= len(items[0].text)
                 self._out_of_context.add(items.pop(0))
-        return [Message(item.role, item.text, item.call) for item in items if item.role != "system"]
+        return [message for item in items for message in item.messages()]

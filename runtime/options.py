@@ -19,3 +19,5 @@ def option(flag: str, **attributes: Any) -> Callable[[Any], Any]:
 data = option("--data", type=click.Path(file_okay=False, path_type=Path), help="The folder that holds the memory.")
 database = option("--database", metavar="URL", help="A database to use in place of the data folder's SQLite file.")
 user = option("--user", default="default", help="Whose memory.")
+url = option("--url", default=f"http://{Settings.host}:{Settings.port}", help="The server's address.")
+key = option("--key", help="A key, if the server has any. It decides the user.")

@@ -1,16 +1,16 @@
 """One turn, from the user's words to the last sound."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
-from contextlib import aclosing, suppress
-from dataclasses import dataclass
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import aclosing
 
 import numpy as np
 
-from llm_adapters.protocol import Adapter, AdapterError, Prompt, ToolCall
+from llm_adapters.protocol import Adapter
 from memory.records import StoreError
-from runtime import deep, events
+from runtime import events
 from runtime.call import Options, new_id
+from runtime.deep.answer import DeepAnswer
 from runtime.first.plan import Plan, Turn
 from runtime.history import Item
 from runtime.playout import Playout
@@ -22,37 +22,22 @@ from voice.audio import Samples
 FIRST_WORDS_WAIT_S = 0.2
 SLOW_S = 3.5
 SLOW = "Give me a moment, I'm still working on it."
-LOST_THREAD = "Sorry, I lost the rest of that answer."
 NO_MEMORY = "Sorry, I can't reach my memory right now."
-
-
-@dataclass(frozen=True)
-class Briefing:
-    """What the deep model is told besides the turn."""
-
-    instructions: Sequence[str] = ()
-    key_facts: str = ""
 
 
 class Reply:
     """Until `commit`, nothing is spoken, stored, billed or executed, and cancelling `run` leaves nothing behind."""
 
     def __init__(
-        self,
-        services: Services,
-        turn: Turn,
-        options: Options,
-        briefing: Briefing,
-        trace: Trace,
-        emit: Callable[[events.Event], None],
+        self, services: Services, turn: Turn, options: Options, trace: Trace, emit: Callable[[events.Event], None]
     ) -> None:
         self.turn, self.options, self.trace = turn, options, trace
         self.plan = Plan(keep=turn.text)
         self.item = Item("assistant", "", spoken=not options.text_only)
-        self.calls: list[ToolCall] = []
+        self.deep = DeepAnswer(services, turn, options, trace, emit)
         self.playout = Playout(options.output_format.rate, lambda samples: emit(events.Audio(samples)))
-        self._services, self._briefing, self._emit = services, briefing, emit
         self.committed = asyncio.Event()
+        self._services, self._emit = services, emit
         self._clauses: asyncio.Queue[tuple[str, events.Source] | None] = asyncio.Queue()
         self._speech: asyncio.Queue[tuple[str, events.Source, Samples] | None] = asyncio.Queue(1)
         self._first_words: list[str] = []
@@ -110,41 +95,12 @@ class Reply:
 
     async def _deep_answer(self, adapter: Adapter, first: asyncio.Task[None], stages: asyncio.TaskGroup) -> None:
         waiting = stages.create_task(self._admit_slowness())
-        began, spoke = now(), False
-        try:
-            async with aclosing(deep.sentences(adapter, await self._deep_prompt(), self.trace)) as parts:
-                async for part in parts:
-                    waiting.cancel()
-                    first.cancel()  # if it is still silent, the deep model speaks alone
-                    if isinstance(part, ToolCall):
-                        self.calls.append(part)
-                    elif text := deep.news(part, " ".join(self._first_words), self.plan, bool(self.options.tools)):
-                        self._clauses.put_nowait((text, "deep"))
-                        spoke = True
-        except AdapterError as error:
-            self.trace.deep_error = str(error)
-            self._emit(events.DeepFailed(str(error)))
-            if spoke:
-                self._clauses.put_nowait((LOST_THREAD, "fallback"))
-        finally:
-            waiting.cancel()
-        self.trace.add("deep_answer", began)
-        if self.plan.fallback and not (spoke or self.calls):
-            async with aclosing(self.plan.fallback()) as clauses:
-                async for clause in clauses:
-                    self._clauses.put_nowait((clause, "fallback"))
-
-    async def _deep_prompt(self) -> Prompt:
-        turn, memory, zone, recalled = self.turn, self._services.memory, str(self.turn.now.tzinfo), ""
-        if self.trace.gate == "SEARCH" or self.plan.used:
-            with self.trace.span("deep_recall"), suppress(StoreError):
-                hits = await memory.recall(turn.user, turn.text, dialogue=turn.dialogue, timezone=zone)
-                hits = [*self.plan.hits, *(hit for hit in hits if hit.memory.id not in self.plan.used)]
-                recalled = await memory.context(turn.user, hits, zone)
-                self.item.used = tuple(hit.memory.id for hit in hits)
-                self._emit(events.Recalled(self.trace.gate, hits))
-        briefing, said = self._briefing, " ".join(self._first_words)
-        return deep.prompt(turn, self.options, briefing.instructions, briefing.key_facts, recalled, said)
+        async with aclosing(self.deep.sentences(adapter, self.plan, " ".join(self._first_words))) as sentences:
+            async for sentence in sentences:
+                waiting.cancel()
+                first.cancel()  # if it is still silent, the deep model speaks alone
+                self._clauses.put_nowait(sentence)
+        waiting.cancel()
 
     async def _admit_slowness(self) -> None:
         await asyncio.sleep(SLOW_S)

@@ -14,9 +14,11 @@ from llm_adapters.scheduler import Scheduler
 from memory.reader import Reader
 from memory.service import MemoryService
 from runtime.call import Options, Refused
+from runtime.first.kinds import Kinds
 from runtime.first.responder import Responder
-from runtime.first.scope import Scope
+from runtime.hardware import speech_device
 from runtime.settings import Settings
+from runtime.tools import Toolbox, open_toolbox
 from runtime.trace import Traces
 from voice.stt import Transcriber
 from voice.tts import Voice
@@ -40,6 +42,7 @@ class Services:
     memory: MemoryService
     responder: Responder
     deep: Mapping[str, Adapter]
+    toolbox: Toolbox
     traces: Traces = field(default_factory=Traces)
     callers: int = 0
 
@@ -75,7 +78,7 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
     deep = await asyncio.to_thread(_open_deep, settings)
     with closing(Scheduler()) as scheduler:
         local, clara = await asyncio.to_thread(_load_language_models, settings, scheduler)
-        vad, stt, voices, reader, scope = await asyncio.to_thread(_load_small_models, settings)
+        vad, stt, voices, reader, kinds = await asyncio.to_thread(_load_small_models, settings)
         async with MemoryService.open(
             settings.data,
             settings.database,
@@ -84,9 +87,10 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
             clara=clara,
             min_score=settings.min_score,
         ) as memory:
-            responder = Responder(memory, local, reader, scope)
+            responder = Responder(memory, local, reader, kinds)
             await responder.warm()
-            yield Services(settings, scheduler, vad, stt, voices, memory, responder, deep)
+            async with open_toolbox(settings, memory) as toolbox:
+                yield Services(settings, scheduler, vad, stt, voices, memory, responder, deep, toolbox)
 
 
 def _open_deep(settings: Settings) -> dict[str, Adapter]:
@@ -104,7 +108,7 @@ def _load_language_models(settings: Settings, scheduler: Scheduler) -> "tuple[Lo
     return load_language_models(settings, scheduler)
 
 
-def _load_small_models(settings: Settings) -> tuple[Vad, Transcriber, dict[str, Voice], Reader, Scope]:
+def _load_small_models(settings: Settings) -> tuple[Vad, Transcriber, dict[str, Voice], Reader, Kinds]:
     voices = [Voice(name.strip(), THREADS) for name in settings.voice.split(",")]
-    stt = Transcriber(settings.stt_model, "cpu", THREADS)
-    return Vad(), stt, {voice.name: voice for voice in voices}, Reader(), Scope()
+    stt = Transcriber(settings.stt_model, speech_device(settings.device), THREADS)
+    return Vad(), stt, {voice.name: voice for voice in voices}, Reader(), Kinds()

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 FINISHED_QUESTION_S = 0.15
-SHORT_ANSWER_S = 0.45
-STATEMENT_S = 0.7
-UNSURE_S = 1.0
+SENTENCE_S = 0.4
+UNSURE_S = 1.1
 UNFINISHED_S = 1.6
 NOISE_S = 0.3
 PATIENCE = {"low": 2.0, "medium": 1.0, "auto": 1.0, "high": 0.6}
@@ -22,7 +21,7 @@ NEVER_LAST = re.compile(
 # A question may end on these ("What is she allergic to?"); a statement seldom does.
 SELDOM_LAST = re.compile(
     r"\b(to|of|for|with|from|at|in|on|by|about|into|is|are|was|were|am|be|has|have|had|will|would|can|could|should"
-    r"|called|named|like|so|well|then|when|which|who|we|they|he|she|just|very|some|need|want|get)\W*$",
+    r"|called|named|like|so|then|when|which|who|we|they|he|she|just|very|some|need|want|get)\W*$",
     re.IGNORECASE,
 )
 TRAILING_OFF = re.compile(r"(\.\.\.|[…,;:—-])\W*$")
@@ -30,10 +29,13 @@ TRAILING_OFF = re.compile(r"(\.\.\.|[…,;:—-])\W*$")
 DICTATING = re.compile(
     r"(\d|\b(zero|one|two|three|four|five|six|seven|eight|nine|hundred|thousand)|\b[a-z]\W+[a-z])\W*$", re.IGNORECASE
 )
-SHORT_ANSWER = re.compile(
-    r"(yes|yeah|yep|no|nope|stop|wait|thanks|thank you|hello|hi|bye|goodbye|no,? thanks?( you)?|yes,? please)[.!]?",
+# Whole turns, though they are no sentences.
+FORMULA = re.compile(
+    r"(^|[.,!] )(yes|yeah|yep|no|nope|ok(ay)?|sure|stop|wait|please|thanks?( you)?|hello|hi|(good)?bye(.bye)?)[.!]?$",
     re.IGNORECASE,
 )
+SHORTEST_SENTENCE_WORDS = 4
+OPENS_A_SENTENCE = re.compile(r"(i|we|it|that|he|she|they|you)\b\S* \S+ \S|\w+ (that|it|me|again|my)\b", re.IGNORECASE)
 GOES_ON = re.compile(r"[a-z]|(?i:(to|of|for|with|from|at|in|on|by|about|called|named|because)\b)")
 QUESTION_START = re.compile(
     r"(wh(at|en|ere|o|ich|y)('s)?|how( \w+)?) (\w+ )?(is|are|was|were|do|does|did|am|has|have|can|should)\b",
@@ -68,19 +70,22 @@ def _hold_by_meaning(text: str) -> float:
     if text.endswith(("?", "？")):
         # "What is?" is more often the start of a question than the whole of one.
         opening = len(text.split()) < 3 or QUESTION_START.fullmatch(text[:-1])
-        return STATEMENT_S if opening else FINISHED_QUESTION_S
-    if SHORT_ANSWER.fullmatch(text):
-        return SHORT_ANSWER_S
+        return 2 * SENTENCE_S if opening else FINISHED_QUESTION_S
     if SELDOM_LAST.search(text):
+        return UNSURE_S if QUESTION_START.match(text) else UNFINISHED_S
+    if FORMULA.search(text):
+        return SENTENCE_S if len(text.split()) > 1 else 1.5 * SENTENCE_S  # "No," often has more to follow
+    if len(text.split()) < SHORTEST_SENTENCE_WORDS and text.isascii() and not OPENS_A_SENTENCE.match(text):
         return UNFINISHED_S
     if DICTATING.search(text) or text[-1].isalnum():
         return UNSURE_S
-    return SHORT_ANSWER_S if QUESTION_START.match(text) else STATEMENT_S
+    return FINISHED_QUESTION_S if QUESTION_START.match(text) else SENTENCE_S
 
 
 def rejoined(first: str, rest: str) -> str:
     """Two parts of one turn. Whisper, which heard them apart, made a sentence of each."""
-    if not first or not rest or not (GOES_ON.match(rest) or _hold_by_meaning(first) == UNFINISHED_S):
+    broken_off = NEVER_LAST.search(first) or (SELDOM_LAST.search(first) and not first.endswith("?"))
+    if not (first and rest and (broken_off or GOES_ON.match(rest))):
         return f"{first} {rest}".strip()
     if GOES_ON.match(rest):
         rest = rest[0].lower() + rest[1:]

@@ -101,7 +101,7 @@ class Listener:
     async def _transcribe(self, stretch: Stretch, audio: Samples) -> None:
         began = self._loop.time()
         async with self._one_at_a_time:
-            text = await self._stt.transcribe(audio, self.language, self.hints)
+            text = await self._stt.transcribe(audio, stretch.voiced * FRAME_S, self.language, self.hints)
         self.transcribed_during = (began, self._loop.time())
         del self._jobs[stretch]
         self._act(self.turns.transcribed(stretch, text))

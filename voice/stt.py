@@ -18,13 +18,17 @@ from voice.whisper_files import whisper_folder
 from voice.worker import Worker
 
 FULL_S = 30
-SHORTEST_S = 6
-MARGIN_S = 2
+SHORTEST_S = 8
+MARGIN_S = 4
+DOUBTFUL = -0.75  # mean log probability; a doubtful or looping guess is made again on the full window
+# Decoding gains little from a second core, and with two at once an outdated attempt cannot hold up the final one.
+AT_ONCE = 2
 STEPS_PER_S = 50
 SILENCE_STEPS = 700
 SILENCE_LEVEL = -0.6  # the log-mel floor beside speech of ordinary loudness
 TOKENS_PER_S = 8
 HINT_TOKENS = 40
+LONGEST_NOISE_S = 0.8
 LOOP = re.compile(r"(\b\w+\W+\w+\W+(?:\w+\W+){0,8}?)\1{2}", re.IGNORECASE)
 SOUND_CAPTION = re.compile(r"\[[^]]*]|\([^)]*\)|\*[^*]*\*|♪")
 
@@ -36,16 +40,23 @@ class _Guess:
     no_speech: float
     looped: bool
 
-    @property
-    def is_noise(self) -> bool:
-        return self.log_probability < -1.5 or (self.no_speech > 0.6 and self.log_probability < -0.8)
+    def is_noise(self, voiced_s: float) -> bool:
+        """Whisper finds words in a sneeze, but not confidently. No sneeze sounds like a voice for long."""
+        doubts_speech = self.no_speech > (0.8 if voiced_s > LONGEST_NOISE_S else 0.5)
+        return self.log_probability < (-0.9 if doubts_speech else -1.6)
 
 
 class Transcriber:
     def __init__(self, model: str, device: str, threads: int) -> None:
         precision = "int8" if device == "cpu" else "default"
-        self._whisper = WhisperModel(str(whisper_folder(model)), device, compute_type=precision, cpu_threads=threads)
-        self._worker = Worker("stt")
+        self._whisper = WhisperModel(
+            str(whisper_folder(model)),
+            device,
+            compute_type=precision,
+            cpu_threads=max(threads // AT_ONCE, 1),
+            num_workers=AT_ONCE,
+        )
+        self._worker = Worker("stt", AT_ONCE)
         self.languages: list[str] = self._whisper.supported_languages
         # A GPU encodes the full window in a few milliseconds.
         self._shortest_s = SHORTEST_S if device == "cpu" else FULL_S
@@ -53,16 +64,17 @@ class Transcriber:
         self._silence = self._whisper.encode(silence)
         self._decode(self._silence, 0, "en", ())
 
-    async def transcribe(self, audio: Samples, language: str = "en", hints: Sequence[str] = ()) -> str:
+    async def transcribe(self, audio: Samples, voiced_s: float, language: str = "en", hints: Sequence[str] = ()) -> str:
         """The words in at most 30 s of audio, or nothing for a noise. Cancelling takes effect between passes."""
         seconds = len(audio) / RATE
         for window in sorted({min(max(seconds + MARGIN_S, self._shortest_s), FULL_S), FULL_S}):
             encoded = await self._worker.run(self._encode, audio, window)
             guess = await self._worker.run(self._decode, encoded, seconds, language, hints)
-            if not guess.looped:
+            doubtful = voiced_s > LONGEST_NOISE_S and guess.log_probability < DOUBTFUL
+            if not (doubtful or guess.looped):
                 break
         text = " ".join(SOUND_CAPTION.sub("", guess.text).split())
-        return text if any(map(str.isalnum, text)) and not guess.is_noise else ""
+        return text if any(map(str.isalnum, text)) and not guess.is_noise(voiced_s) else ""
 
     def _encode(self, audio: Samples, window_s: float) -> StorageView:
         steps = int(window_s * STEPS_PER_S)

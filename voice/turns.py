@@ -7,7 +7,6 @@ from voice.audio import FRAME_S
 from voice.endpoint import Detection
 
 ONSET = 2
-PAUSE = 2
 PARTIAL_EVERY = round(0.9 / FRAME_S)
 # Long speech is settled stretch by stretch at its pauses, so that little is left to transcribe when it ends.
 CLEAR_PAUSE = round(0.25 / FRAME_S)
@@ -21,10 +20,11 @@ STAYING_VOICED = 0.7  # of the threshold
 
 @dataclass(eq=False)
 class Stretch:
-    """Frames to transcribe. As an action: transcribe them, and report to `Turns.transcribed`."""
+    """Frames to transcribe, and how many of the turn's were voiced. Report their words to `Turns.transcribed`."""
 
     start: int
     end: int
+    voiced: int
     text: str | None = None
 
 
@@ -75,7 +75,7 @@ class Turns:
     def _reset(self) -> None:
         self.speaking = False
         self._paused = self._closing = False
-        self._run = 0
+        self._run = self._voiced = 0
         self._began = self._open_from = self.now
         self._settled: list[Stretch] = []
         self._latest: Stretch | None = None
@@ -98,7 +98,8 @@ class Turns:
         if talking:
             if voiced:
                 self.last_voiced = self.now
-            return self._pause() if self.now - self.last_voiced >= PAUSE else self._go_on()
+                self._voiced += 1
+            return self._go_on() if voiced else self._pause()
         if self._run >= ONSET:
             return self._resume() if self.speaking else self._start()
         return self._end_if_due()
@@ -154,7 +155,7 @@ class Turns:
         return self._transcribe(self.now) if self.partials and self.now - since >= PARTIAL_EVERY else []
 
     def _transcribe(self, end: int) -> list[Action]:
-        outdated, self._latest = self._latest, Stretch(self._open_from, end)
+        outdated, self._latest = self._latest, Stretch(self._open_from, end, self._voiced)
         return [Abandon(outdated), self._latest] if outdated else [self._latest]
 
     def _settle(self, stretch: Stretch, open_from: int) -> None:

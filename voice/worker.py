@@ -11,10 +11,10 @@ T = TypeVar("T")
 
 
 class Worker:
-    """Runs jobs one at a time, in the order asked. A job that is cancelled before it starts never runs."""
+    """Starts jobs in the order asked. A job that is cancelled before it starts never runs."""
 
-    def __init__(self, name: str) -> None:
-        self._thread = ThreadPoolExecutor(1, name)
+    def __init__(self, name: str, at_once: int = 1) -> None:
+        self._thread = ThreadPoolExecutor(at_once, name)
 
     async def run(self, job: Callable[..., T], *arguments: Any) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, job, *arguments)

@@ -23,7 +23,7 @@ from runtime.settings import Settings
 @option("--local-model", metavar="ID", help="The chat model for first responses.")
 @option("--clara", metavar="[ID_OR_DIR]", is_flag=False, flag_value="apple/CLaRa-7B-E2E", help="Run on CLaRa.")
 @option("--base-model", metavar="ID_OR_DIR", help="CLaRa's base model, in place of the one that it names.")
-@option("--device", help="auto, cpu, cuda or cuda:N.")
+@option("--device", type=click.Choice(["auto", "cpu", "cuda"]), help="Where the large models run.")
 @option("--quantization", type=click.Choice(["auto", "none", "int8", "int4"]), help="The language model's precision.")
 @option("--stt-model", metavar="ID_OR_DIR", help="A Whisper model, OpenAI's or faster-whisper's.")
 @option(
@@ -58,9 +58,14 @@ def command(**flags: Any) -> None:
     os.environ.setdefault("GOMP_SPINCOUNT", "20000")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from llm_adapters.protocol import AdapterError
+    from runtime.hardware import offer_clara
     from runtime.server import serve
 
-    serve(settings, listener)
+    try:
+        serve(offer_clara(settings), listener)
+    except AdapterError as error:
+        raise click.ClickException(str(error)) from None
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -5,23 +5,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from memory import periods, sentences, values
+from memory import periods, sentences
 from memory.reader import Reader, Reading
 from memory.records import Hit, Memory
 from memory.words import terms
-from runtime.first import people, wording
+from runtime.first import fit, people, wording
 
 MOST_READ = 4
 PASSAGE_WORDS = 45
 LONGEST_QUOTE_WORDS = 24
 LONGEST_NEAR_WORDS = 16
 WORDS_BEFORE_ANSWER = 4
-# In log odds, chosen on benchmarks/data.
+# Chosen on benchmarks/data/robin.json and sam.json.
 SURE = 3.0
-ENOUGH = 3.0
-FULL_OVERLAP_WORTH = 8.0
-AS_GOOD_WITHIN = 3.0
-NEAR = -5.5
+ENOUGH = 3.3
+BEYOND_DOUBT = 5.0
+AS_GOOD_WITHIN = 0.8
+NEAR = 0.4
 YES_OR_NO = re.compile(r"(is|are|am|was|were|do|does|did|have|has|can|will)(n't)?\b", re.IGNORECASE)
 PASSING_TIME = re.compile(
     r"\b(today|tonight|tomorrow|yesterday|ago|(this|next|last) (morning|afternoon|evening|night|week|weekend|month))\b",
@@ -31,17 +31,8 @@ PASSING_TIME = re.compile(
 FRAMING = frozenset(
     terms("name called kind type sort time day colour much many long far often anything ever like told tell say use")
 )
-# The kinds of value that each form of question wants.
-WANTS = {
-    r"what colou?r": {"colour"},
-    r"how (old|many|much(?! do i (like|love))|tall)": {"number", "time"},
-    r"when|(what|which) (time|day|date|month|year)": {"day", "time", "number"},
-}
-WHEN_WORDS = re.compile(
-    r"\b(when|after|before|every|during|since|until|once|daily|\w*(day|week|month|year|night|morning|evening|noon)\w*"
-    r"|spring|summer|autumn|fall|winter|christmas|easter|breakfast|lunch\w*|dinner|bedtime|tomorrow|soon)\b",
-    re.IGNORECASE,
-)
+PAST = re.compile(r" (used? to|before|previously|previous|old|former)\b(?! (is|are|am)\b)", re.IGNORECASE)
+CHANGE = re.compile(r"\b(now|actually|moved|changed|new|instead|no longer)\b", re.IGNORECASE)
 NEW_CLAUSE = re.compile(r"(?:,? (?:and|but|so)|[,;]) (?=(?:he|she|it|they|I|we|my|our)\b)", re.IGNORECASE)
 
 
@@ -57,35 +48,57 @@ class Answer:
 @dataclass(frozen=True)
 class _Candidate:
     memory: Memory
+    question: str
     passage: str
     reading: Reading
-    overlap: float
-    fits: bool
 
     @property
     def span(self) -> str:
         return self.passage[self.reading.start : self.reading.end]
 
     @property
+    def overlap(self) -> float:
+        """The share of the question's words that the passage has."""
+        asked = set(terms(self.question)) - FRAMING
+        return len(asked.intersection(terms(f"{self.passage} {self.memory.speaker}"))) / len(asked) if asked else 0
+
+    @property
     def strength(self) -> float:
-        # The reader is often too doubtful of a loose paraphrase, so its doubt counts only so far.
-        certainty = min(max(self.reading.certainty, -10), 10)
-        return certainty + self.reading.relevance + FULL_OVERLAP_WORTH * self.overlap
+        if YES_OR_NO.match(self.question):
+            # The reader cannot say yes or no. A memory that covers the whole question is stated, and speaks for itself.
+            return ENOUGH + self.reading.closeness if self.overlap == 1 else 0
+        if (kind := fit.right_kind(self.question, self.span, self.passage)) is False:
+            return 0
+        certainty = min(max(self.reading.certainty, -12), 12)
+        shared_words = 0.8 * self.overlap + 0.8 * bool(kind) if self.overlap else -0.4
+        return 0.2 * certainty + 7 * self.reading.closeness + shared_words
+
+    def updates(self, other: "_Candidate") -> bool:
+        """A later change to the same thing, which the memory did not recognise as one."""
+        later = self.memory.said_at > other.memory.said_at and CHANGE.search(self.passage)
+        return bool(
+            later and self.overlap == 1 and self.strength and set(terms(other.passage)) & set(terms(self.passage))
+        )
 
 
 async def answer(reader: Reader, question: str, hits: Sequence[Hit], now: datetime) -> Answer:
-    facts = [(hit.memory, _passage(question, hit.memory)) for hit in hits]
-    everything = [passage for _, passage in facts]
-    facts = [(memory, text) for memory, text in facts if text and people.same_people(question, text, everything)]
-    readings = await reader.read(question, [passage for _, passage in facts[:MOST_READ]])
-    candidates = [_judge(question, *fact, reading) for fact, reading in zip(facts, readings, strict=False)]
-    if answering := [each for each in candidates if each.fits and each.strength >= ENOUGH]:
-        best = max(each.strength for each in answering)
-        equals = [each for each in answering if each.strength >= best - AS_GOOD_WITHIN]
-        return _tell(question, sorted(equals, key=lambda each: each.memory.said_at, reverse=True), now)
-    near = [each for each in candidates if each.overlap and each.reading.relevance > NEAR]
-    for each in sorted(near, key=lambda each: -each.reading.relevance):
-        if len(each.passage.split()) <= LONGEST_NEAR_WORDS:
+    if (past := PAST.search(question)) and (outdated := [hit for hit in hits if hit.memory.superseded_by]):
+        hits, question = outdated, question.replace(past[0], "")
+    facts = [(hit.memory, passage) for hit in hits if (passage := _passage(question, hit.memory))]
+    passages = [passage for _, passage in facts]
+    to_read = [
+        (memory, fit.rephrased(asked, passage), passage)
+        for memory, passage in facts
+        if (asked := people.aligned(question, passage, passages))
+    ][:MOST_READ]
+    readings = await reader.read([each[1:] for each in to_read])
+    candidates = [_Candidate(*each, reading) for each, reading in zip(to_read, readings, strict=True)]
+    least = max([ENOUGH, *(each.strength - AS_GOOD_WITHIN for each in candidates)])
+    if equals := [each for each in candidates if each.strength >= least]:
+        equals += [each for each in candidates if each not in equals and each.updates(equals[0])]
+        return _tell(sorted(equals, key=lambda each: each.memory.said_at, reverse=True), now)
+    for each in sorted(candidates, key=lambda each: -each.reading.closeness):
+        if each.overlap and each.reading.closeness > NEAR and len(each.passage.split()) <= LONGEST_NEAR_WORDS:
             return Answer(quote(each.memory, each.passage, now, sourced=True), (each.memory.id,))
     return Answer("")
 
@@ -99,7 +112,9 @@ def quote(memory: Memory, text: str, now: datetime, sourced: bool = False) -> st
     if memory.speaker:
         return wording.sentence(f"{memory.speaker} said{when}: {text}")
     text = wording.turned(wording.tidy(text))
-    return wording.sentence(f"You told me{when} {text}" if sourced or when else text)
+    if memory.superseded_by:
+        return wording.sentence(f"Before it changed, you told me {text}")
+    return wording.sentence(f"You told me{when}{':' * text[:1].isupper()} {text}" if sourced or when else text)
 
 
 def _is_dated(memory: Memory, text: str, now: datetime) -> bool:
@@ -118,35 +133,16 @@ def _passage(question: str, memory: Memory) -> str:
     return " ".join(words[max(first_shared - PASSAGE_WORDS // 2, 0) :][:PASSAGE_WORDS])
 
 
-def _judge(question: str, memory: Memory, passage: str, reading: Reading) -> _Candidate:
-    asked = set(terms(question)) - FRAMING
-    told = set(terms(f"{passage} {memory.speaker}"))
-    overlap = len(asked & told) / len(asked) if asked else 0.5
-    if YES_OR_NO.match(question):
-        # The reader cannot say yes or no. A memory that covers the whole question is stated, and speaks for itself.
-        return _Candidate(memory, passage, Reading(0, 0, 0, reading.relevance), overlap, overlap == 1)
-    span = passage[reading.start : reading.end]
-    fits = bool(set(terms(span)) - set(terms(question))) and _is_right_kind(question, span, passage)
-    return _Candidate(memory, passage, reading, overlap, fits)
-
-
-def _is_right_kind(question: str, span: str, passage: str) -> bool:
-    for form, kinds in WANTS.items():
-        if re.match(form, question, re.IGNORECASE):
-            loosely = "colour" in kinds and re.search(r"(?i)colou?r|paint", passage)
-            return bool(kinds & values.take(span)[0].keys() or loosely or ("day" in kinds and WHEN_WORDS.search(span)))
-    return True
-
-
-def _tell(question: str, equals: list[_Candidate], now: datetime) -> Answer:
+def _tell(equals: list[_Candidate], now: datetime) -> Answer:
     """The newest first. A second that says something else may be just as true, so it is told too."""
     first = equals[0]
     lead, statement = _statement(first)
-    text = quote(first.memory, statement, now, sourced=bool(YES_OR_NO.match(question)))
+    text = quote(first.memory, statement, now, sourced=bool(YES_OR_NO.match(first.question)))
     plain = first.memory.role == "user" and not first.memory.speaker and not _is_dated(first.memory, statement, now)
-    if plain and first.reading.certainty >= SURE and len(lead.split()) > WORDS_BEFORE_ANSWER:
+    sure = first.reading.certainty >= SURE and first.strength >= BEYOND_DOUBT
+    if plain and sure and not first.memory.superseded_by and len(lead.split()) > WORDS_BEFORE_ANSWER:
         text = f"{wording.sentence(wording.turned(first.span))} {text}"
-    for other in equals[1:2]:
+    for other in [] if CHANGE.search(first.passage) else equals[1:2]:
         also = quote(other.memory, _statement(other)[1], now, sourced=True).replace("You told", "You also told", 1)
         if not set(terms(other.span)) & set(terms(statement)) and len(f"{text} {also}".split()) <= LONGEST_QUOTE_WORDS:
             return Answer(f"{text} {also}", (first.memory.id, other.memory.id), found=True)
@@ -156,7 +152,7 @@ def _tell(question: str, equals: list[_Candidate], now: datetime) -> Answer:
 def _statement(candidate: _Candidate) -> tuple[str, str]:
     """The words before the answer, and the whole statement: up to the end of the clause that holds the answer."""
     passage, start, end = candidate.passage, candidate.reading.start, candidate.reading.end
-    if not end:
+    if YES_OR_NO.match(candidate.question):
         return "", passage
     parts = sentences.split(passage)
     starts = [passage.find(part) for part in parts]

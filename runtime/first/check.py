@@ -18,9 +18,9 @@ COURTESY = re.compile(
 )
 PRESUMES = re.compile(r"\b(?:your|our) ((?:\w+ )?\w+)", re.IGNORECASE)
 CLAIMS_ACTION = re.compile(
-    r"\bI(?:'ll|'ve|'m| will| have| am| can)?(?: \w+ to| just| also| now| already| definitely| gone ahead and)* "
+    r"\bI(?:'d like to| would like to|'ll|'ve|'m| will| have| am| can)?(?: \w+ to| just| also| now| already| definitely| gone ahead and)* "
     r"(?:set|setting|sent|send|sending|book|remind|call|order|schedul|add|email|text|turn|play|put|cancel|transfer"
-    r"|reserv|delet|eras|notif|contact|check|look(?:ed|ing)? (?:it |that )?up)(?:e|ed|ing|led|y|ied|red)?\b(?! it that)"
+    r"|replac|reserv|delet|eras|notif|contact|check|look(?:ed|ing)? (?:it |that )?up)(?:e|ed|ing|led|y|ied|red)?\b(?! it that)"
     r"|\b(?:reminder|alarm|timer|appointment|booking|order|message|email)\b.{0,30}\b(?:is|been) "
     r"(?:now )?(?:set|sent|booked|placed|scheduled)",
     re.IGNORECASE,
@@ -28,7 +28,8 @@ CLAIMS_ACTION = re.compile(
 # The agent has no life of its own, and a small model slips into the user's.
 CLAIMS_A_LIFE = re.compile(
     r"\bmy (?!name is Clarion|pleasure|best|apolog|memory|knowledge)|\bI(?:'ve| have|'m| am)? (?:been|was|went|had|used"
-    r"|have an?|got|live|work|grew|bought|saw|remember|recall|tried|an? (?!voice|AI|assistant))\b|Hugging ?Face|SmolLM",
+    r"|have an?|got|live|work|grew|bought|saw|remember|recall|tried|an? (?!voice|AI|assistant))\b|Hugging ?Face|SmolLM"
+    r"|\bI didn't (?:catch|hear)",
     re.IGNORECASE,
 )
 NEGATION = re.compile(r"n't\b|\b(not|never|no)\b", re.IGNORECASE)
@@ -75,5 +76,8 @@ def supported(claim: str, evidence: Sequence[str]) -> bool:
     )
 
 
-def needs_its_ending(clause: str) -> bool:
-    return bool(re.search(r"(?i)\b(you|your|we|our|i|my)\b|:$", clause) or THIRD_PERSON.search(clause))
+def needs_its_ending(clause: str, personal: bool) -> bool:
+    """In personal talk, only an interjection can be judged before its sentence ends."""
+    if personal:
+        return len(clause.split()) > 2 or bool(re.search(r"(?i)\b(you|your|i|my)\b", clause))
+    return bool(re.search(r"(?i)\b(your|we|our|i|my)\b|\byou\b(?! (can|could|should|need))|:$", clause))

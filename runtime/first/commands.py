@@ -9,8 +9,9 @@ from memory.service import MemoryService
 from memory.words import terms
 from runtime.first import answers, people, phrases, wording
 from runtime.first.phrases import fits
-from runtime.first.plan import Erasure, Plan, Turn
+from runtime.first.plan import Erasure, Plan, Turn, saying
 
+CANNOT_ACT = "I can't do that from here. I can only talk, and remember things for when you ask."
 MOST_NAMED = 3
 MOST_RECOUNTED = 4
 LONGEST_QUOTE_WORDS = 30
@@ -30,7 +31,7 @@ async def obey(memory: MemoryService, turn: Turn) -> Plan | None:
     if fits(phrases.ON_RECORD, text):
         return Plan("We're back on the record.", off_record=False)
     if forget := fits(phrases.FORGET, text):
-        return await _ask_to_forget(memory, turn, forget["what"])
+        return await _forget(memory, turn, forget["what"])
     if fits(phrases.STOP, text):
         return Plan("Okay.")
     if fits(phrases.TIME, text):
@@ -39,13 +40,15 @@ async def obey(memory: MemoryService, turn: Turn) -> Plan | None:
         return Plan(f"It's {turn.now:%A, %B} {turn.now.day}, {turn.now.year}.")
     if recount := fits(phrases.RECOUNT, text):
         return await _recount(memory, turn, recount["when"] or recount["topic"] or "")
-    if phrases.ACTION.match(wording.tidy(text)) and not turn.has_tools:
-        return Plan("I can't do that from here. I can only talk, and remember things for when you ask.", keep=text)
+    if (acts := phrases.ACTION.match(wording.tidy(text))) or phrases.LIVE_DATA.search(text):
+        if turn.has_tools:
+            return Plan(wording.subject(text), deep="needed", fallback=saying("Sorry, I couldn't do that."), keep=text)
+        return Plan(CANNOT_ACT if acts else "I can't look that up from here.", keep=text)
     small_talk = (reply for form, reply in phrases.SMALL_TALK if fits(form, text))
     return next((Plan(reply, deep="optional") for reply in small_talk), None)
 
 
-async def _ask_to_forget(memory: MemoryService, turn: Turn, what: str) -> Plan | None:
+async def _forget(memory: MemoryService, turn: Turn, what: str) -> Plan | None:
     if phrases.EVERYTHING.fullmatch(what):
         question = "That erases everything I know about you, for good. Shall I go ahead?"
         return Plan(question, to_confirm=Erasure(everything=True))
@@ -54,9 +57,13 @@ async def _ask_to_forget(memory: MemoryService, turn: Turn, what: str) -> Plan |
         doomed = await memory.get_many(turn.user, ids)
     else:
         doomed = await memory.matching(turn.user, what, str(turn.now.tzinfo))
-    facts = [each for each in doomed if sentences.stated(each.text, each.role)] or doomed
-    if not doomed or not people.same_people(what, facts[0].text, ()):
+    return ask_to_forget(doomed if any(people.aligned(what, each.text) for each in doomed) else [], turn)
+
+
+def ask_to_forget(doomed: list[Memory], turn: Turn) -> Plan:
+    if not doomed:
         return Plan("I can't find a memory like that, so I've erased nothing.")
+    facts = [each for each in doomed if sentences.stated(each.text, each.role)] or doomed
     ids, named = tuple(each.id for each in doomed), facts[:MOST_NAMED]
     which = f"those, and {len(facts) - len(named)} more" if facts != named else "that" if len(facts) == 1 else "those"
     return Plan(f"{_quotes(named, turn)} Shall I forget {which}?", used=ids, to_confirm=Erasure(ids))
@@ -74,7 +81,7 @@ async def _recount(memory: MemoryService, turn: Turn, about: str) -> Plan | None
         if not told and not people.is_personal(topic) and "know" in turn.text:
             return None  # "What do you know about Mars?"
     else:
-        told, _ = await memory.page(turn.user, replace(filters, role="user"), limit=10 * MOST_RECOUNTED, timezone=zone)
+        _, told = await memory.page(turn.user, replace(filters, role="user"), limit=10 * MOST_RECOUNTED, timezone=zone)
     facts = [each for each in told if sentences.stated(each.text, each.role) and not each.superseded_by]
     if not facts:
         return Plan(f"I don't remember anything {'from then' if period else 'about that'}.", deep="optional")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from memory.words import STOP_WORDS
+from memory.words import STOP_WORDS, terms
 
 # Each group is one relation. A word in several groups can stand for any of them.
 RELATIONS = """mother mum mom mummy mommy parent;father dad daddy parent;wife spouse partner;husband spouse partner
@@ -28,19 +28,52 @@ def is_personal(text: str) -> bool:
     return bool(re.search(r"\b(my|our|mine|ours)\b", text, re.IGNORECASE))
 
 
-def same_people(question: str, fact: str, others: Iterable[str]) -> bool:
-    """Whether the fact concerns everyone that the question does. `others` may say who a name or a relation is."""
-    known = fact + "".join(f" {pair}" for pair in _introductions(others) if _words(pair) & _words(fact) - STOP_WORDS)
-    if not all(any(asked & told for told in _relations(known)) for asked in _relations(question)):
+def mentions_anyone(text: str) -> bool:
+    return bool(_relations(text))
+
+
+def named(statement: str, previous: str) -> str:
+    """With an opening "he" or "her" replaced by the one person of the previous line, so that it stands alone."""
+    persons = re.findall(rf"(?i)\b((?:my|our) (?:best )?{_RELATION})", previous)
+    pronoun = re.match(r"(?i)(?:(he|she)('s)?|his|her) ", statement)
+    if not pronoun or len(persons) != 1 or (names(previous) and not _introductions(previous)):
+        return statement
+    ending = "'s" if pronoun[2] or not pronoun[1] else ""
+    return f"{persons[0][0].capitalize()}{ending} {statement[pronoun.end() :]}"
+
+
+def aligned(question: str, fact: str, others: Iterable[str] = ()) -> str | None:
+    """The question with its people called what the fact calls them, or None if the fact is about someone else.
+
+    `others` may say who a name is: "my daughter Amara" lets "Amara is nine" answer for "my daughter".
+    """
+    if not _relations(question):
+        return None if not names(question) and _about_someone_else(question, fact) else question
+    told = _relations(fact)
+    known_as = [pair for text in others for pair in _introductions(text) if re.search(rf"\b{pair[1]}\b", fact)]
+    for word, groups in _relations(question).items():
+        if same := next((other for other, theirs in told.items() if groups & theirs), None):
+            if groups == told[same] and not re.search(rf"(?i)\b{word}s?\b", fact):
+                question = re.sub(rf"(?i)\b{word}", same, question)
+        elif name := next((name for relation, name in known_as if groups & _groups(relation)), None):
+            question = re.sub(rf"(?i)\b(?:(?:my|our|the) (?:\w+ )?)?{word}\b", name, question)
+        else:
+            return None
+    return question
+
+
+def _about_someone_else(question: str, fact: str) -> bool:
+    if re.match(r"(?i)who\b(?! (do|did|am|are) (i|we)\b)", question) or not (
+        _SELF.search(question) or is_personal(question)
+    ):
         return False
-    if _relations(question) or names(question):
-        return True
-    # The question is about the user, so a fact about someone else does not answer it.
-    opens_with_other = re.match(rf"(?:my|our) (?:\w+ )?{_RELATION}", fact, re.IGNORECASE)
-    asks_who = re.match(r"(?i)who", question)
-    about_self = _SELF.search(question) or is_personal(question)
-    someone_else = (opens_with_other and not _SELF.search(fact)) or _owned_by_other(question, fact)
-    return bool(asks_who or not (about_self and someone_else))
+    if _SELF.search(fact):
+        return _owned_by_other(question, fact)
+    # "My in-laws live in Cork" has the verb of "Where do I live?", and another subject.
+    verbs = terms(" ".join(re.findall(r"(?i)\b(?:do|did) (?:i|we) (\w+)", question)))
+    others_do = verbs and verbs[0] in terms(fact)[1:] and not re.search(r"(?i)\b(is|are|was|were)\b", fact)
+    opens_with_other = re.match(rf"(?i)(?:my|our) (?:\w+ )?{_RELATION}", fact)
+    return bool(others_do or opens_with_other) or _owned_by_other(question, fact)
 
 
 def _owned_by_other(question: str, fact: str) -> bool:
@@ -49,16 +82,16 @@ def _owned_by_other(question: str, fact: str) -> bool:
     return any(re.search(rf"(?i){_OWNER.pattern}'s {thing}", fact) for thing in things)
 
 
-def _relations(text: str) -> list[set[int]]:
-    found = re.findall(_RELATION, text.lower())
-    return [{index for index, group in enumerate(_GROUPS) if word in group} for word in found]
+def _groups(relation: str) -> set[int]:
+    return {index for index, group in enumerate(_GROUPS) if relation.lower() in group}
 
 
-def _introductions(texts: Iterable[str]) -> list[str]:
-    """Such as "sister Ines" and "friend is called Noor"."""
-    pattern = rf"{_RELATION}(?:,|'s name is| is)?(?: called| named)? {_NAME}|{_NAME} is (?:my|our) (?:\w+ )?{_RELATION}"
-    return [found[0] for text in texts for found in re.finditer(pattern, text, re.IGNORECASE)]
+def _relations(text: str) -> dict[str, set[int]]:
+    return {word: _groups(word) for word in re.findall(_RELATION, text.lower())}
 
 
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text.lower())) - {"called", "named", "name"}
+def _introductions(text: str) -> list[tuple[str, str]]:
+    """(relation, name) from "my sister Ines", "my friend is called Noor" or "Noor is my friend"."""
+    before = re.findall(rf"(?i){_RELATION}(?:,|'s name is| is)?(?: called| named)? ({_NAME})", text)
+    after = re.findall(rf"(?i)({_NAME}) is (?:my|our) (?:\w+ )?{_RELATION}", text)
+    return before + [(relation, name) for name, relation in after]

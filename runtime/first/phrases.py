@@ -2,6 +2,7 @@
 
 import re
 
+from memory.sentences import split
 from memory.words import words
 from runtime.first.wording import tidy
 
@@ -62,7 +63,8 @@ RECOUNT = _whole(
 ACTION = re.compile(
     rf"{_ASKING}(?:remind me (?:to|at|in|tomorrow|on)|wake me|(?:set|start|cancel) (?:an?|the|my) [\w -]*?"
     r"(?:reminder|alarm|timer)|send |e?mail |text |call (?!me)|book |order |buy |play |turn (?:on|off|up|down|the)"
-    r"|switch (?:on|off)|add .* to my|schedule )",
+    r"|switch (?:on|off)|add .* to my|schedule )"
+    r"|i(?:'d| would) like to (?:transfer|pay|book|order|send|cancel|reset|schedule|replace|check my)\b",
     re.IGNORECASE,
 )
 LIVE_DATA = re.compile(
@@ -80,12 +82,6 @@ SMALL_TALK = [
     (_whole(r"what (?:can|do) you do|help"), "I remember what you tell me, and answer questions. Tell me something, and ask about it later."),
     (_whole(r"never ?mind|forget (?:about )?it"), "All right."),
 ]  # fmt: skip
-FEELING = re.compile(
-    r"\b(feel\w*|sad|upset|angry|worried|nervous|anxious|stressed|tired|exhausted|lonely|scared|excited|happy|thrilled"
-    r"|proud|terrible|awful|horrible|rough|amazing|fantastic|died|passed away|funeral|sick|ill|hospital|cancer|fired"
-    r"|lost my|broke up|divorc\w+|promot\w+|engaged|pregnant|won)\b",
-    re.IGNORECASE,
-)
 # A whole clause about the user or their things, as against a fragment or a remark to the agent.
 FACT = re.compile(
     r"(?!.*\b(?:you|your|think|guess|mean|know|wish|agree|bored)\b)(?:(?:i|we)(?:'\w+)?(?: \S+){2}|(?:my|our|the)(?: \S+){3}"
@@ -95,7 +91,8 @@ FACT = re.compile(
 # "I" and "we" that mean anyone, as in "How do I boil an egg?"
 ADVICE = re.compile(
     r"\b(?:how (?:\w+ )?(?:do|can|could|would) (?:i|we) (?!(?:like|take|prefer|know|usually|normally|owe|pay|have|earn"
-    r"|weigh|run|go|get to work|feel)\b)|(?:should|shall|can|could) (?:i|we)\b|(?:tell|give|help|show|teach|write|sing) me\b"
+    r"|weigh|run|go|get to work|feel)\b)|(?:should|shall|can|could) (?:i|we)\b|i should\b"
+    r"|(?:tell|give|help|show|teach|write|sing) me\b"
     r"|(?:any|some) (?:tips|ideas|advice)|suggest|recommend|how to\b)",
     re.IGNORECASE,
 )
@@ -106,6 +103,14 @@ def is_backchannel(text: str) -> bool:
     """Sounds that mean "go on"."""
     heard = words(text)
     return len(heard) <= 4 and BACKCHANNELS.issuperset(heard)
+
+
+def question_answered(reply: str, text: str) -> str:
+    """The question that ended the agent's `reply`, if `text` needs it to make sense."""
+    question = (split(reply) or [""])[-1]
+    invites = re.search(r"(?i)what happened|on your mind|how are you|\belse\b|\bhelp\b|shall i|like me to", question)
+    evades = is_backchannel(text) and re.match(r"(?i)wh|how", question)
+    return question if question.endswith("?") and not (invites or evades) else ""
 
 
 def fits(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:

@@ -15,6 +15,13 @@ async def _nothing_kept() -> None:
     return None
 
 
+def saying(text: str) -> Words:
+    async def words() -> AsyncGenerator[str, None]:
+        yield text
+
+    return words
+
+
 @dataclass(frozen=True)
 class Erasure:
     """Memories to forget: these, or `everything` that the user has."""
@@ -25,12 +32,13 @@ class Erasure:
 
 @dataclass(frozen=True)
 class Turn:
-    """`history` is what came before `text`. `last_kept` gives the id of the memory made from the user's previous line."""
+    """`history` is what came before `text`. `last_kept` gives the id of the memory that the previous turn made."""
 
     user: str
     text: str
     now: datetime
     history: Sequence[Message] = ()
+    standing: Sequence[str] = ()  # for the deep model: the client's system messages, and the user's key facts
     language: str = "en"
     has_deep: bool = False
     has_tools: bool = False

@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -15,8 +15,8 @@ from memory.records import Hit
 from memory.service import MemoryService
 from memory.words import terms
 from runtime.first import answers, chat, check, commands, corrections, people, phrases, wording
-from runtime.first.plan import Erasure, Plan, Turn, Words
-from runtime.first.scope import Scope
+from runtime.first.kinds import Kinds
+from runtime.first.plan import Erasure, Plan, Turn, saying
 from runtime.trace import Trace
 
 if TYPE_CHECKING:
@@ -26,25 +26,32 @@ RECALLED = 5
 LONGEST_QUERY = 600
 LONGEST_COMMAND = 300
 LONGEST_READ_BACK_WORDS = 16
-ACKNOWLEDGEMENTS = ("Got it", "Okay", "Noted", "All right")
+NODS = ("Got it", "Okay", "Noted", "All right")
+REACTIONS = {
+    "good": "Oh, that's good to hear.",
+    "bad": "Oh, I'm sorry to hear that.",
+    "grief": "I'm so sorry. I'm here if you'd like to talk about it.",
+}
+NOT_OFF_RECORD = "We're off the record, so I can't keep that. Say, back on the record, and tell me again."
 UNSURE = "I'm not sure about that."
 
 
 class Responder:
-    def __init__(self, memory: MemoryService, local: "LocalModel", reader: Reader, scope: Scope) -> None:
-        self._memory, self._local, self._reader, self._scope = memory, local, reader, scope
+    def __init__(self, memory: MemoryService, local: "LocalModel", reader: Reader, kinds: Kinds) -> None:
+        self._memory, self._local, self._reader, self._kinds = memory, local, reader, kinds
 
     async def warm(self) -> None:
-        await self._local.prime(chat.prompt([]))
-        await self._reader.read("Who is here?", ["Clarion is here."])
+        await self.prepare(())
+        await self._reader.read([("Who is here?", "Clarion is here.")])
 
     async def prepare(self, history: Sequence[Message]) -> None:
-        """Have the local model read the conversation so far, so that a turn pays only for its own words."""
-        await self._local.prime(chat.prompt(history), background=True)
+        """Have the local model read the latest exchange, so that a turn pays only for its own words."""
+        for personal in (False, True):
+            await self._local.prime(chat.prompt(personal, history[-2:] if personal else ()), background=True)
 
     async def plan(self, turn: Turn, trace: Trace) -> Plan:
         if not turn.text:  # the client asks for a greeting, or for what follows a tool's result
-            return Plan(deep="needed", fallback=_saying(UNSURE)) if turn.has_deep else Plan(phrases.GREETING)
+            return Plan(deep="needed", fallback=saying(UNSURE)) if turn.has_deep else Plan(phrases.GREETING)
         if turn.language != "en":
             return await self._in_other_language(turn, trace)
         if len(turn.text) <= LONGEST_COMMAND and (
@@ -53,7 +60,7 @@ class Responder:
             return plan
         asked = [part for part in sentences.split(turn.text) if sentences.asks(part)]
         if phrases.REMEMBER.match(turn.text) or not asked:
-            return replace(await self._acknowledge(turn, await self._recall(turn, turn.text, trace)), keep=turn.text)
+            return await self._acknowledge(turn, await self._recall(turn, turn.text, trace))
         question = wording.bare_question(standalone(asked[-1][-LONGEST_QUERY:], turn.dialogue))
         return replace(await self._answer(turn, question, await self._recall(turn, question, trace)), keep=turn.text)
 
@@ -75,18 +82,20 @@ class Responder:
         if answer.found and not (advice and not people.is_personal(question) and "should" in question):
             opening = await self._from_latents(turn, question, drawn_on) or answer.text
             return Plan(opening, deep="optional", hits=drawn_on, used=answer.used)
-        if phrases.LIVE_DATA.search(question) and not turn.has_tools:
-            return Plan("I can't look that up from here.")
         if not advice and await self._is_private(turn, question, hits):
             opening = f"{wording.not_knowing(question)} {answer.text}".strip()
-            return Plan(opening, deep="optional", hits=drawn_on, used=answer.used)
-        words = partial(chat.reply, self._local, replace(turn, has_deep=False), False, UNSURE)
+            plan = Plan(opening, deep="optional", hits=drawn_on, used=answer.used)
+            # A tool may know what no memory does.
+            searching = replace(plan, opening=wording.subject(question), deep="needed", fallback=saying(opening))
+            return searching if turn.has_tools else plan
+        words = partial(chat.answer, self._local, turn, UNSURE)
         return Plan(wording.subject(question), deep="needed", fallback=words) if turn.has_deep else Plan(model=words)
 
     async def _is_private(self, turn: Turn, question: str, hits: Sequence[Hit]) -> bool:
         """Whether only the user could have told us, so that a model could only guess."""
-        known = {word for hit in hits for word in re.findall(r"[A-Z]\w+", hit.memory.text)}
-        return bool(phrases.ABOUT_SELF.search(question)) or await self._scope.is_private(question, known)
+        named = terms(" ".join([*people.names(question), *re.findall(r"\bthe (\w+)", question)]))
+        known = any(set(named).intersection(terms(hit.memory.text)) for hit in hits)
+        return bool(phrases.ABOUT_SELF.search(question)) or await self._kinds.is_private(question, known)
 
     async def _from_latents(self, turn: Turn, question: str, hits: list[Hit]) -> str:
         """CLaRa's wording of the answer, if it is on and the memories bear it out."""
@@ -99,23 +108,27 @@ class Responder:
 
     async def _acknowledge(self, turn: Turn, hits: list[Hit]) -> Plan:
         """Read a fact back, since it may have been misheard. Leave news and chat to the model."""
-        fact = wording.tidy(turn.text)
-        told = wording.turned(fact[0].lower() + fact[1:] if re.match(r"To\b", fact) else fact)
-        short = len(fact.split()) <= LONGEST_READ_BACK_WORDS
-        nod = ACKNOWLEDGEMENTS[zlib.crc32(fact.encode()) % len(ACKNOWLEDGEMENTS)]
+        fact = people.named(wording.tidy(turn.text), next(iter(turn.lines("user")), ""))
+        told, short = wording.turned(fact), len(fact.split()) <= LONGEST_READ_BACK_WORDS
+        plan = Plan(deep="optional", keep=turn.text if fact == wording.tidy(turn.text) else fact)
         if phrases.REMEMBER.match(turn.text):
-            if turn.off_record:
-                return Plan("We're off the record, so I can't keep that. Say, back on the record, and tell me again.")
-            return Plan(wording.sentence(f"I'll remember{f': {told}' if short else ' that'}"), always_keep=True)
-        if hits and not turn.off_record and (outdated := await self._memory.would_replace(turn.user, turn.text)):
+            promise = wording.sentence(f"I'll remember that{f': {told}' if short else ''}")
+            return Plan(NOT_OFF_RECORD) if turn.off_record else replace(plan, opening=promise, always_keep=True)
+        if hits and not turn.off_record and (outdated := await self._memory.would_replace(turn.user, plan.keep)):
             changed = [hit for hit in hits if hit.memory.id == outdated[0].id]
-            return Plan(wording.sentence(f"I've updated that: {told}"), deep="optional", hits=changed)
-        if short and phrases.FACT.match(fact) and not phrases.FEELING.search(fact):
-            return Plan(wording.sentence(f"{nod}, {told}"), deep="optional")
-        return Plan(model=partial(self._chat, turn, f"{nod}."), deep="optional")
-
-    def _chat(self, turn: Turn, otherwise: str) -> AsyncGenerator[str, None]:
-        return chat.reply(self._local, turn, True, otherwise, most=1 if turn.has_deep else chat.MOST_SENTENCES)
+            return replace(plan, opening=wording.sentence(f"I've updated that: {told}"), hits=changed)
+        tone = await self._kinds.tone(fact) if phrases.ABOUT_SELF.search(fact) else "plain"
+        nod = NODS[zlib.crc32(fact.encode()) % len(NODS)]
+        gist = re.split(r",|\. | (?:and|but|because) ", told)[0]
+        if tone == "plain" and short and phrases.FACT.match(fact):
+            return replace(plan, opening=wording.sentence(f"{nod}, {told}"))
+        if tone == "plain" and phrases.FACT.match(fact) and 3 < len(gist.split()) <= LONGEST_READ_BACK_WORDS:
+            opening = wording.sentence(f"So {gist}")
+        else:
+            opening = REACTIONS.get(tone, "")
+        if opening and (turn.has_deep or tone == "grief"):
+            return replace(plan, opening=opening)
+        return replace(plan, opening=opening, model=partial(chat.react, self._local, turn, opening, f"{nod}."))
 
     async def _correct(self, turn: Turn, trace: Trace) -> Plan | None:
         """Take the previous line again as it was meant, and erase the misheard version."""
@@ -137,13 +150,4 @@ class Responder:
         else:
             quoted = f"“{near[0].memory.text[:LONGEST_QUERY]}”" if near else "I don't know that."
         plan = Plan(keep=turn.text, hits=near, used=tuple(hit.memory.id for hit in near))
-        return (
-            replace(plan, deep="needed", fallback=_saying(quoted)) if turn.has_deep else replace(plan, opening=quoted)
-        )
-
-
-def _saying(text: str) -> Words:
-    async def words() -> AsyncGenerator[str, None]:
-        yield text
-
-    return words
+        return replace(plan, deep="needed", fallback=saying(quoted)) if turn.has_deep else replace(plan, opening=quoted)

@@ -25,11 +25,18 @@ _PREAMBLE = re.compile(
     re.IGNORECASE,
 )
 _WH = r"(what(?: colou?r| time| day)?|when|where|who|how(?: old| tall| much| far| big)?)"
-_THING = r"((?:my|our|the) (?:[\w'-]+ ){0,2}?(?!\w+(?:ing|ed)\b|(?:to|from|for|at|in|on|about|like|due|born)\b)[\w'-]+)"
+_THING = (
+    r"((?:my|our|the|(?-i:[A-Z])\w+'s) (?:[\w'-]+ ){0,2}?"
+    r"(?!\w+(?:ing|ed)\b|(?:to|of|with|from|for|at|in|on|about|like|due|born)\b)[\w'-]+)"
+)
 _EMBEDDED = [
     (rf"what(?:'s| is| are) {_THING}", r"\1"),
-    (rf"{_WH}(?:'s| is) {_THING}( called| named| allergic to| from| due| coming)?", r"\1 \2 is\3"),
+    (rf"{_WH}(?:'s| is) {_THING}( called| named| (?:allergic|afraid|scared) \w+| from| due| coming)?", r"\1 \2 is\3"),
     (rf"{_WH} (are|was|were) {_THING}( called| born)?", r"\1 \3 \2\4"),
+    (
+        r"((?:wh\w+|how)(?: \w+)??) does (my \w+|(?-i:[A-Z])\w+) (live|work|like|play|want|drive|drink|eat|keep)( \w+ ?\w*)?",
+        r"\1 \2 \3s\4",
+    ),
     (r"((?:wh\w+|how)(?: \w+)??) do (i|we) ([^,]{1,40})", r"\1 \2 \3"),
     (r"((?:wh\w+|how)(?: \w+)??) (am|are) (i|we)\b([^,]{0,40})", r"\1 \3 \2\4"),
 ]
@@ -64,7 +71,11 @@ def turned(text: str) -> str:
         return _SWAPS[match[0].lower()]
 
     swapped = re.sub(r"(?<=\w[.!?] )you", "You", _PERSON.sub(swap, text))
-    return re.sub(r"^(The|An?|It|That|This|There|He|She|They|His|Her|On|In|At)\b", lambda m: m[0].lower(), swapped)
+    return re.sub(
+        r"^(The|An?|It|That|This|There|He|She|They|His|Her|On|In|At|To|Yesterday|Today|Tomorrow|Last|Next)\b",
+        lambda m: m[0].lower(),
+        swapped,
+    )
 
 
 def sentence(text: str) -> str:

@@ -1,0 +1,1 @@
+"""The deep model's part of a reply."""

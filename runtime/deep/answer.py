@@ -1,0 +1,138 @@
+"""Asks the deep model, runs the server's tools for it, and gives the sentences that are worth speaking."""
+
+import asyncio
+import logging
+from collections.abc import AsyncGenerator, Callable, Sequence
+from contextlib import aclosing, suppress
+from dataclasses import replace
+
+from llm_adapters.protocol import Adapter, AdapterError, Message, Prompt, ToolCall
+from memory.records import StoreError
+from runtime import events
+from runtime.call import Options
+from runtime.deep import join, prompt
+from runtime.first import commands
+from runtime.first.check import CLAIMS_ACTION
+from runtime.first.plan import Erasure, Plan, Turn
+from runtime.services import Services
+from runtime.tools import Outcome
+from runtime.trace import Trace, now
+from voice.speakable import Clauses, split
+
+STALL_S = 12.0
+MOST_ROUNDS = 5
+LOST_THREAD = "Sorry, I lost the rest of that answer."
+UNFINISHED = "The tool is still running. Do not call it again."
+log = logging.getLogger(__name__)
+
+
+class DeepAnswer:
+    """What it leaves: the client's `calls`, the server's own calls and their results as `steps`, the memories
+    `used`, and any erasure `to_confirm`. A tool that has started finishes, even if the answer is cancelled."""
+
+    def __init__(
+        self, services: Services, turn: Turn, options: Options, trace: Trace, emit: Callable[[events.Event], None]
+    ) -> None:
+        self.calls: list[ToolCall] = []
+        self.steps: list[Message] = []
+        self.used: tuple[int, ...] = ()
+        self.to_confirm: Erasure | None = None
+        self._services, self._turn, self._options, self._trace, self._emit = services, turn, options, trace, emit
+        self._clients = {tool.name for tool in options.tools}
+        self._ours = [tool for tool in services.toolbox.offered(options.remote_tools) if tool.name not in self._clients]
+
+    async def sentences(
+        self, adapter: Adapter, plan: Plan, said: str
+    ) -> AsyncGenerator[tuple[str, events.Source], None]:
+        """If the provider fails or has nothing where an answer is needed, the local side finishes."""
+        spoke = False
+        try:
+            with self._trace.span("deep_answer"):
+                async with aclosing(self._rounds(adapter, await self._prompt(plan, said))) as written:
+                    async for sentence in written:
+                        boasts = not self._turn.has_tools and CLAIMS_ACTION.search(sentence.replace("’", "'"))
+                        if not boasts and (text := join.news(sentence, said, plan.deep != "needed")):
+                            spoke = True
+                            yield text, "deep"
+        except AdapterError as error:
+            log.warning("The deep model failed: %s", error)
+            self._trace.deep_error = str(error)
+            self._emit(events.DeepFailed(str(error)))
+            if spoke:
+                yield LOST_THREAD, "fallback"
+        if self.to_confirm:
+            doomed = await self._services.memory.get_many(self._turn.user, self.to_confirm.ids)
+            for clause in split(commands.ask_to_forget(doomed, self._turn).opening):
+                yield clause, "first"
+        elif plan.fallback and not (spoke or self.calls):
+            async with aclosing(plan.fallback()) as clauses:
+                async for clause in clauses:
+                    yield clause, "fallback"
+
+    async def _prompt(self, plan: Plan, said: str) -> Prompt:
+        turn, memory, zone, recalled = self._turn, self._services.memory, str(self._turn.now.tzinfo), ""
+        if self._trace.gate == "SEARCH" or plan.used:
+            with self._trace.span("deep_recall"), suppress(StoreError):
+                hits = await memory.recall(turn.user, turn.text, dialogue=turn.dialogue, timezone=zone)
+                hits = [*plan.hits, *(hit for hit in hits if hit.memory.id not in plan.used)]
+                recalled = await memory.context(turn.user, hits, zone)
+                self.used = tuple(hit.memory.id for hit in hits)
+                self._emit(events.Recalled(self._trace.gate, hits))
+        return Prompt(
+            prompt.system(turn, self._options.instructions),
+            [*turn.history, prompt.latest(turn, recalled, said)],
+            [*self._ours, *self._options.tools],
+            self._options.max_tokens,
+        )
+
+    async def _rounds(self, adapter: Adapter, request: Prompt) -> AsyncGenerator[str, None]:
+        for _ in range(MOST_ROUNDS):
+            cutter, written, ours = Clauses(), "", []
+            async with aclosing(self._pieces(adapter, request)) as pieces:
+                async for piece in pieces:
+                    if isinstance(piece, ToolCall):
+                        (self.calls if piece.name in self._clients else ours).append(piece)
+                        continue
+                    written += piece
+                    for sentence in cutter.feed(piece):
+                        yield sentence
+            for sentence in cutter.finish():
+                yield sentence
+            steps = await self._run(ours)
+            if not steps or self.calls or self.to_confirm:
+                return
+            request = replace(request, messages=[*request.messages, Message("assistant", written), *steps])
+        raise AdapterError(f"The deep model was still calling tools after {MOST_ROUNDS} rounds.")
+
+    async def _pieces(self, adapter: Adapter, request: Prompt) -> AsyncGenerator[str | ToolCall, None]:
+        began, first = now(), not self.steps
+        async with aclosing(adapter.stream(request)) as stream:
+            while True:
+                try:
+                    async with asyncio.timeout(STALL_S):
+                        piece = await anext(stream, None)
+                except TimeoutError:
+                    raise AdapterError(f"The deep model sent nothing for {STALL_S:g} seconds.") from None
+                if piece is None:
+                    return
+                if first:
+                    self._trace.add("deep_first_token", began)
+                    first = False
+                yield piece
+
+    async def _run(self, calls: Sequence[ToolCall]) -> list[Message]:
+        earlier = len(self.steps)
+        for call in calls:
+            self.steps += [Message("assistant", "", call), Message("tool", UNFINISHED, call)]
+            with self._trace.span("tool"):
+                await asyncio.shield(self._call(call, len(self.steps) - 1))
+        return self.steps[earlier:]
+
+    async def _call(self, call: ToolCall, place: int) -> None:
+        turn, outcome = self._turn, Outcome("There is no tool of that name.")
+        if any(tool.name == call.name for tool in self._ours):
+            outcome = await self._services.toolbox.call(turn.user, str(turn.now.tzinfo), call, turn.off_record)
+        self.steps[place] = Message("tool", outcome.text, call)
+        self.used += (*outcome.used, *outcome.to_forget)
+        if outcome.to_forget:
+            self.to_confirm = Erasure(outcome.to_forget)

@@ -1,0 +1,56 @@
+"""Whether what the reader picked out can be the answer: a "where" is not answered by a date."""
+
+import re
+
+from memory import values
+from memory.words import terms
+from runtime.first import people
+
+_WHEN = re.compile(
+    r"\b(when|after|before|every|during|since|until|once|daily|\w*(day|week|month|year|night|morning|evening|noon)\w*"
+    r"|spring|summer|autumn|fall|winter|christmas|easter|breakfast|lunch\w*|dinner|bedtime|tomorrow|soon)\b",
+    re.IGNORECASE,
+)
+_NAMING = re.compile(r"\b(name[ds]?|call(ed|s)?)\b", re.IGNORECASE)
+_REASON = re.compile(r"\b(because|since|so that|as it)\b", re.IGNORECASE)
+# (a question, a fact that answers it in other words, the question as the reader can follow it)
+_REPHRASINGS = [
+    (r"what (?:does|did) (my (?:\w+ )?\w+|\w+) do(?: for (?:a living|work|a job))?\?", r"", r"What is \1's job?"),
+    (r"what do i do(?: for (?:a living|work|a job))?\?", r"", r"What is my job?"),
+    (r"where (do|does) (.+) live(?: now)?\?", r"\b(moved|relocated) to\b", r"Where did \2 move to?"),
+    (r"(?:where|who) (do|does) (.+) work(?: for| at)?(?: now)?\?", r"\bjoined\b", r"What company did \2 join?"),
+    (r"where (do|does) (.+) work(?: now)?\?", r"\b(job|started) (at|with)\b", r"Where is the job?"),
+]
+
+
+def rephrased(question: str, fact: str) -> str:
+    for asked, told, plainer in _REPHRASINGS:
+        if (match := re.fullmatch(asked, question, re.IGNORECASE)) and re.search(told, fact, re.IGNORECASE):
+            return match.expand(plainer)
+    return question
+
+
+def right_kind(question: str, span: str, passage: str) -> bool | None:
+    """None if the question asks for no particular kind of thing."""
+    if not set(terms(span)) - set(terms(question)):
+        return False
+    found, rest = values.take(span)
+    kinds, asked = found.keys(), question.lower()
+    if re.match(r"(what|which) colou?r", asked):
+        return "colour" in kinds or (None if re.search(r"(?i)colou?r|paint", passage) else False)
+    if re.match(r"how (old|many|tall|much(?! do i (like|love)))|what size|.* (size|number|age)\?", asked):
+        return bool(kinds & {"number", "time"}) or (None if asked.startswith(("how much", "what size")) else False)
+    if asked.startswith("what time"):
+        return bool({"number", "time"} & values.take(passage)[0].keys())
+    if re.match(r"when|(what|which) (day|date|month|year)", asked):
+        dated_by_number = "number" in kinds and re.search(rf"\b(at|on|in|to|was|the) {re.escape(span)}", passage)
+        return bool(kinds & {"day", "time"} or dated_by_number or _WHEN.search(span))
+    if asked.startswith("where") and kinds & {"day", "time"} and not terms(rest) and "name" not in kinds:
+        return False
+    if re.match(r"what.*\b(name|called)\b", asked) and not _NAMING.search(passage):
+        return None if "name" in kinds else False
+    if asked.startswith("who"):
+        return "name" in kinds or (None if people.mentions_anyone(span) or span.islower() else False)
+    if asked.startswith("why") and _REASON.search(passage):
+        return True
+    return None
