@@ -6,7 +6,7 @@ from fastapi import FastAPI
 from starlette.types import Lifespan
 
 from runtime import page
-from runtime.api import agents, memory, traces
+from runtime.api import agents, memory, traces, transfer
 from runtime.dashboards import metrics
 from runtime.guard import Guard
 from runtime.realtime import endpoint
@@ -19,7 +19,7 @@ def create_app(settings: Settings, lifespan: Lifespan[FastAPI] | None = None) ->
     # FastAPI's documentation pages load their scripts from the internet; /openapi.json does not.
     app = FastAPI(title="Clarion", version=version("clarion"), lifespan=lifespan, docs_url=None, redoc_url=None)
     app.add_middleware(Guard, hosts=[settings.host])
-    for module in (endpoint, agents, metrics, memory, traces, page):
+    for module in (endpoint, agents, metrics, memory, transfer, traces, page):
         app.include_router(module.router)
     return app
 
