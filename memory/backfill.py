@@ -59,7 +59,10 @@ class Backfill:
     async def pending(self, user: str) -> int:
         """How many of the user's memories recall cannot yet see in full."""
         wanted = _lacks(store.DENSE_MODEL) | _lacks(self._clara.identity) if self._clara else _lacks(store.DENSE_MODEL)
-        return await self._database.read(user, _count, wanted, memories.c.user_id == user)
+        if pending := await self._database.read(user, _count, wanted, memories.c.user_id == user):
+            self._vectors_missing = True
+            self.wake()
+        return pending
 
     async def reindex(self, user: str) -> None:
         await self._database.write(user, _rederive)

@@ -62,7 +62,7 @@ class Database:
             self.engine.dispose()
             raise
         # Apart, so that a slow commit never holds up a recall.
-        self._readers = ThreadPoolExecutor(4, thread_name_prefix="memory-read")
+        self._readers = ThreadPoolExecutor(8, thread_name_prefix="memory-read")
         self._writers = ThreadPoolExecutor(1 if self._sqlite else 4, thread_name_prefix="memory-write")
 
     async def read(self, user: str, work: Callable[Concatenate[Scope, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -98,8 +98,11 @@ class Database:
 
     def _scrub(self) -> None:
         with self._connect() as connection:
-            connection.exec_driver_sql("VACUUM")
-            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+            try:
+                connection.exec_driver_sql("VACUUM")
+            finally:  # a disk too full to rebuild the file on can still lose its log
+                blocked = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+            if blocked:
                 raise StoreError(
                     "Forgotten, but another program is reading the database, so its log still has the text."
                 )

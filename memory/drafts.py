@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import uuid
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone
 from typing import Any
@@ -15,6 +16,7 @@ from memory import claims, sentences, words
 from memory.records import DURABILITIES, MAX_METADATA, MAX_NAME, MAX_TEXT, ROLES, InvalidInput, Memory, NewMemory
 
 _LABELLED_BY = {"tag": "tags", "emotion": "emotions", "topic": "topic"}
+_DEEPEST = 32
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -106,12 +108,19 @@ def _check(new: NewMemory) -> None:
         raise InvalidInput(f"durability must be one of {', '.join(DURABILITIES)}.")
     check_name("session_id", new.session_id)
     check_name("source", new.source, 4096)
+    if not _shallow(new.metadata, _DEEPEST):
+        raise InvalidInput(f"metadata must nest at most {_DEEPEST} deep.")
     try:
         size = len(json.dumps(dict(new.metadata), allow_nan=False, ensure_ascii=False).encode())
-    except (TypeError, ValueError, RecursionError):
+    except (TypeError, ValueError):
         raise InvalidInput("metadata must be plain JSON.") from None
     if size > MAX_METADATA:
         raise InvalidInput(f"metadata must be at most {MAX_METADATA:,} bytes of JSON.")
+
+
+def _shallow(value: object, levels: int) -> bool:
+    inner = value.values() if isinstance(value, Mapping) else value if isinstance(value, list | tuple) else None
+    return inner is None or (levels > 0 and all(_shallow(each, levels - 1) for each in inner))
 
 
 def _said_at(new: NewMemory) -> datetime:
@@ -121,8 +130,8 @@ def _said_at(new: NewMemory) -> datetime:
             moment = new.said_at or datetime.now(UTC)
         elif isinstance(written, int | float):  # JavaScript clients count in milliseconds
             moment = datetime.fromtimestamp(written / 1000 if written > 1e11 else written, UTC)
-        else:
-            moment = parser.isoparse(str(written).strip())
+        else:  # a bare date stands for noon, which is that same day in nearly every time zone
+            moment = parser.isoparse(re.sub(r"^[\d-]{10}$", r"\g<0>T12", str(written).strip()))
         if not 1000 < moment.year < 9000:
             raise ValueError
     except (ValueError, OverflowError, OSError):

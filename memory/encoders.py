@@ -45,8 +45,8 @@ class Encoder:
         ids = np.array([encoding.ids], np.int64)
         types = np.array([encoding.type_ids], np.int64).clip(max=self.config["type_vocab_size"] - 1)
         positions = np.arange(ids.size, dtype=np.int64)[None] + self._first_position
-        outputs: list[Floats] = self._session.run(None, {"ids": ids, "types": types, "positions": positions})
-        return outputs[0][0]
+        output: Floats = self._session.run(None, {"ids": ids, "types": types, "positions": positions})[0][0]
+        return output
 
     def run(self, encodings: Sequence[Encoding]) -> list[Floats]:
         """`forward` for each, across the cores."""

@@ -21,7 +21,7 @@ _LONGEST = 12  # words
 
 def standalone(query: str, dialogue: Sequence[str]) -> str:
     """`dialogue` is the latest utterances, oldest first. A query that names its own subject comes back unchanged."""
-    earlier = [text for text in dialogue[-4:] if text.strip() and text != query]
+    earlier = [text[:500] for text in dialogue[-4:] if text.strip() and text != query]
     if not earlier or len(query.split()) > _LONGEST:
         return query
     if swap := _ELLIPSIS.fullmatch(query.strip()):

@@ -1,24 +1,55 @@
 """Erasing memories, with everything that said them or drew on them."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 
 from sqlalchemy import ColumnElement, delete, insert, literal, select, update
 
-from memory import queries, sentences, store, words
+from memory import periods, queries, sentences, store, words
 from memory.database import Scope
 from memory.question import Question
 from memory.records import Filters, Hit, Memory
 from memory.schema import lines, memories, origins, tombstones
 
 _SURE = 0.6
-_ASKING = frozenset(words.terms("forget erase delete everything know memory memories tell say"))
+_ASKING = frozenset(words.terms("forget erase delete everything know memory tell say"))
+_IMPLIED = frozenset(words.terms("number name called detail information"))  # "my locker is 41" is a locker number
 _SHORTEST_QUOTE = 3  # words; anything shorter turns up in unrelated lines
+_TELLING = re.compile(r"\w*\d\w{2,}|\d{2,}|(?<=[a-z,] )[A-ZÀ-Þ]\w+")  # a code or a name
+
+
+def described(scope: Scope, question: Question, hits: Sequence[Hit], guess: bool) -> list[Memory]:
+    """Memories with a sentence that holds every word of the description or, failing that, a sure hit."""
+    period, wanted = question.period, set() if question.only_time else set(question.terms) - _ASKING
+    dated = Filters(since=period.first, until=period.last) if period and (question.about_talk or not wanted) else None
+    conditions = queries.conditions(scope, dated, str(question.now.tzinfo)) if dated else []
+    wanted |= set(words.terms(period.words)) if period and not dated else set()
+    conditions += [memories.c.terms.contains(f" {term} ") for term in sorted(wanted)[:32]]
+    query = queries.own(scope).where(*conditions).order_by(memories.c.is_fact.desc(), *queries.NEWEST_FIRST)
+    found = {
+        memory.id: memory
+        for memory in (queries.fetch(scope, query) if conditions else ())
+        if any(wanted <= set(words.terms(sentence)) for sentence in sentences.split(memory.text))
+    }
+    if wanted - _IMPLIED and not dated and not any(sentences.stated(m.text, m.role) for m in found.values()):
+        sure = [hit.memory for hit in hits if hit.score >= _SURE]
+        found |= queries.by_id(scope, [m.id for m in sure if guess or wanted - _IMPLIED <= set(words.terms(m.text))])
+    for batch in queries.batches(found):
+        found |= {memory.id: memory for memory in queries.earlier(scope, batch)}
+    best = [hit.memory.id for hit in hits]
+    return sorted(found.values(), key=lambda memory: memory.id not in best)
 
 
 def erase(scope: Scope, ids: Iterable[int]) -> list[int]:
     """Returns those of `ids` that existed. What they had replaced passes to their successor, or is current again."""
-    asked = queries.by_id(scope, ids)
-    doomed = _with_dependants(scope, asked)
+    if not (asked := queries.by_id(scope, ids)):
+        return []
+    echo = _Echo(asked.values())
+    replies = queries.own(scope, memories.c.id, memories.c.terms).where(
+        memories.c.role == "assistant", memories.c.id.in_(select(origins.c.memory_id))
+    )
+    echoes = [reply.id for reply in scope.connection.execute(replies) if echo.within(reply.terms.split())]
+    doomed = _with_dependants(scope, asked | queries.by_id(scope, echoes))
     for memory in doomed.values():
         successor, seen = memory.superseded_by, {memory.id}
         while successor is not None and successor in doomed and successor not in seen:
@@ -28,8 +59,7 @@ def erase(scope: Scope, ids: Iterable[int]) -> list[int]:
         store.change(scope, replaced, superseded_by=None if successor in doomed else successor)
     for batch in queries.batches(doomed):
         _bury(scope, memories.c.id.in_(batch))
-    if doomed:
-        _erase_lines(scope, doomed.values())
+    _erase_lines(scope, doomed.values(), echo)
     return list(asked)
 
 
@@ -42,30 +72,22 @@ def erase_all(scope: Scope, allow_reimport: bool) -> int:
     return total
 
 
-def described(scope: Scope, question: Question, hits: Sequence[Hit]) -> list[Memory]:
-    """Memories with a sentence that holds every word of the description or, failing that, one sure hit."""
-    period, wanted = question.period, set() if question.only_time else set(question.terms) - _ASKING
-    dated = Filters(since=period.first, until=period.last) if period and (question.about_talk or not wanted) else None
-    conditions = queries.conditions(scope, dated, str(question.now.tzinfo)) if dated else []
-    wanted |= set(words.terms(period.words)) if period and not dated else set()
-    conditions += [memories.c.terms.contains(f" {term} ") for term in sorted(wanted)[:32]]
-    query = queries.own(scope).where(*conditions).order_by(memories.c.is_fact.desc(), *queries.NEWEST_FIRST)
-    found = {
-        memory.id: memory
-        for memory in (queries.fetch(scope, query) if conditions else ())
-        if any(wanted <= set(words.terms(sentence)) for sentence in sentences.split(memory.text))
-    }
-    if wanted and not dated and not any(sentences.stated(memory.text, memory.role) for memory in found.values()):
-        found = queries.by_id(scope, [hit.memory.id for hit in hits if hit.score >= _SURE]) | found
-    for batch in queries.batches(found):
-        found |= {memory.id: memory for memory in queries.earlier(scope, batch)}
-    best = [hit.memory.id for hit in hits]
-    return sorted(found.values(), key=lambda memory: memory.id not in best)
-
-
 def any_forgotten(scope: Scope, ids: Collection[int]) -> bool:
     gone = select(tombstones.c.user_id).where(tombstones.c.memory_id.in_(ids))
     return bool(ids) and scope.user in scope.connection.scalars(gone).all()
+
+
+class _Echo:
+    """Spots a reply that repeats a fact without citing it, as one drawn from the briefing or the history does."""
+
+    def __init__(self, erased: Iterable[Memory]) -> None:
+        facts = [sentences.stated(m.text, m.role) for m in erased if m.role != "document" and len(m.text) < 400]
+        self._wholes = [whole for fact in facts if len(whole := set(words.terms(fact))) > 1]
+        self._telling = {term for fact in facts for term in words.terms(" ".join(_TELLING.findall(fact)))}
+
+    def within(self, terms: Iterable[str]) -> bool:
+        held = set(terms)
+        return bool(held & self._telling) or any(whole <= held for whole in self._wholes)
 
 
 def _with_dependants(scope: Scope, step: dict[int, Memory]) -> dict[int, Memory]:
@@ -75,12 +97,17 @@ def _with_dependants(scope: Scope, step: dict[int, Memory]) -> dict[int, Memory]
         found: set[int] = set()
         for batch in queries.batches(step.values()):
             derived = select(origins.c.memory_id).where(origins.c.origin_id.in_([memory.id for memory in batch]))
-            # Copies too, which imports and other conversations may hold, unless they are only a word or two.
-            digests = [words.digest(m.text, m.role, m.speaker) for m in batch if len(m.text.split()) >= _SHORTEST_QUOTE]
+            digests = [words.digest(m.text, m.role, m.speaker) for m in batch if _copies_say_the_same(m)]
             copies = queries.own(scope, memories.c.id).where(memories.c.digest.in_(digests))
             found.update(scope.connection.scalars(derived), scope.connection.scalars(copies))
         step = queries.by_id(scope, found - doomed.keys())
     return doomed
+
+
+def _copies_say_the_same(memory: Memory) -> bool:
+    """Not so for "Yes", for "I swam today", or for an outdated fact that has since come true again."""
+    long = len(memory.text.split()) >= _SHORTEST_QUOTE
+    return long and not memory.superseded_by and not periods.find(memory.text, memory.said_at.date())
 
 
 def _bury(scope: Scope, which: ColumnElement[bool]) -> None:
@@ -89,23 +116,23 @@ def _bury(scope: Scope, which: ColumnElement[bool]) -> None:
     scope.connection.execute(delete(memories).where(which))
 
 
-def _erase_lines(scope: Scope, doomed: Collection[Memory]) -> None:
+def _erase_lines(scope: Scope, doomed: Collection[Memory], echo: _Echo) -> None:
     ids = {memory.id for memory in doomed}
     quotes = [(memory.session_id, _plain(memory.text)) for memory in doomed]
     in_order = select(lines).where(lines.c.user_id == scope.user).order_by(lines.c.conversation_id, lines.c.position)
-    positions, echoing = [], None
+    positions, answering = [], None
     for line in scope.connection.execute(in_order).all():
         text = _plain(line.text)
-        said = any(
-            (quote in text and quote.count(" ") > _SHORTEST_QUOTE)
-            or (text in quote and session == line.conversation_id)
-            for session, quote in quotes
+        goes = bool(ids.intersection(line.used)) or any(
+            (quote in text and quote.count(" ") > _SHORTEST_QUOTE) or (text in quote and talk == line.conversation_id)
+            for talk, quote in quotes
         )
-        # The reply to an erased line is likely to repeat it.
-        if said or ids.intersection(line.used) or (line.role == "assistant" and echoing == line.conversation_id):
-            positions.append(line.position)
         if line.role == "user":
-            echoing = line.conversation_id if said else None
+            answering = line.conversation_id if goes else None
+        elif answering == line.conversation_id or echo.within(words.terms(line.text)):
+            goes = True
+        if goes:
+            positions.append(line.position)
     for batch in queries.batches(positions):
         scope.connection.execute(delete(lines).where(lines.c.position.in_(batch)))
 

@@ -67,10 +67,11 @@ class Index:
         self._revision = latest
 
     def _clear(self) -> None:
-        self.size = self._revision = 0
+        self.size: int = 0
+        self._revision: int = 0
         self.keywords, self.dense, self.latents = Keywords(), Vectors(), Vectors()
         self.speakers: dict[str, int] = {"": 0}
-        self._columns = {name: np.zeros(16, kind) for name, kind in _COLUMNS.items()}
+        self._columns: dict[str, NDArray[Any]] = {name: np.zeros(16, kind) for name, kind in _COLUMNS.items()}
         self._row_of: dict[int, int] = {}
         self._last_in: dict[str, int] = {}
         self._sessions: dict[str | int, int] = {}

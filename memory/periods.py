@@ -7,7 +7,7 @@ from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from dateutil import parser
-from dateutil.relativedelta import relativedelta, weekdays
+from dateutil.relativedelta import relativedelta
 
 from memory.records import InvalidInput
 
@@ -88,8 +88,8 @@ def _days(parts: dict[str, str], today: date) -> tuple[date, date]:
     if "span" in parts:
         return _back(today, _count(parts["span"]), parts["span_unit"]), today
     if "weekday" in parts:
-        weekday = weekdays[WEEKDAY.split("|").index(parts["weekday"])]
-        return _whole("day", today + relativedelta(days=-(parts["side"] == "last"), weekday=weekday(-1)))
+        back = (today.weekday() - WEEKDAY.split("|").index(parts["weekday"])) % 7
+        return _whole("day", today - timedelta(back or 7 * (parts["side"] == "last")))
     unit = parts["unit"].removesuffix("end")
     if parts["which"] == "past" and parts["unit"] != "weekend":
         return _back(today, 1, unit), today

@@ -58,7 +58,8 @@ def as_spoken(index: Index, text: str) -> tuple[str, list[int]]:
         if name in said and name not in words.STOP_WORDS
     }
     if names:
-        pattern = rf"(?i)\b(?:(?:{'|'.join(map(re.escape, names))})\b ?)+?(['’]s)?(?!\w)"
+        name = f"(?:{'|'.join(map(re.escape, names))})"
+        pattern = rf"(?i)\b{name}(?: {name})*(['’]s)?(?!\w)"
         text = re.sub(pattern, lambda match: "my" if match[1] else "I", text)
     return text, list(dict.fromkeys(names[name] for name in sorted(names, key=said.index)))
 
@@ -126,7 +127,8 @@ def _from_context(index: Index, own: Floats, answers: Mask) -> Floats:
     peak = np.zeros(index["session"].max() + 1, np.float32)
     np.maximum.at(peak, index["session"], lends[:-1])
     lent: Floats = _FROM_QUESTION * answers * own[before] + _FROM_NEXT_DOOR * near + _FROM_TWO_AWAY * far
-    return lent + _FROM_CONVERSATION * peak[index["session"]]
+    lent += _FROM_CONVERSATION * peak[index["session"]]
+    return lent
 
 
 def _likely(index: Index, question: Question, probe: Probe) -> Floats:
@@ -159,4 +161,5 @@ def _standardised(scores: Floats) -> Floats:
     known = scores[~np.isnan(scores)]
     if len(known) < 2:
         return np.zeros_like(scores)
-    return np.nan_to_num((scores - known.mean()) / (known.std() + 1e-6))
+    standard: Floats = np.nan_to_num((scores - known.mean()) / (known.std() + 1e-6))
+    return standard

@@ -26,7 +26,7 @@ def rerank(
         return []
     passages = [_passage(memory, asked.get(candidate.answers), question) for memory, candidate in listed[:read]]
     found = encoders.load(MODEL).logits([(question.text[:300], passage) for passage in passages])[:, 0].tolist()
-    logits = {memory.id: logit for (memory, _), logit in zip(listed, found, strict=False)}
+    logits: dict[int, float] = {memory.id: logit for (memory, _), logit in zip(listed, found, strict=False)}
 
     def points(entry: Listed) -> float:
         memory, candidate = entry

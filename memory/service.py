@@ -212,11 +212,12 @@ class MemoryService:
         self._backfill.wake()
         return await self._compressed(user, await self.get(user, memory_id))
 
-    async def matching(self, user: str, query: str, timezone: str = "UTC") -> list[Memory]:
-        """What forgetting by this description would erase, other versions included, best first."""
+    async def matching(self, user: str, query: str, timezone: str = "UTC", *, guess: bool = True) -> list[Memory]:
+        """What this description would erase, best first. A `guess` goes by meaning too, so have the user confirm it."""
         await self._captures.flush(user)
         hits = await self.recall(user, query, top_k=1, timezone=timezone, facts_only=True)
-        return await self.database.read(user, forgetting.described, understand(drafts.storable(query), timezone), hits)
+        question = understand(drafts.storable(query), timezone)
+        return await self.database.read(user, forgetting.described, question, hits, guess)
 
     async def forget(self, user: str, ids: Iterable[int]) -> list[int]:
         """Erase these and whatever said them or drew on them, down to the bytes. Returns those that existed."""
@@ -241,8 +242,6 @@ class MemoryService:
 
     async def stats(self, user: str) -> Stats:
         pending = len(self._captures.tasks(user)) + await self._backfill.pending(user)
-        if pending:
-            self._backfill.wake()
         dimension = self.clara.shape[-1] if self.clara else store.DIMENSION
         return Stats(await self.count(user), pending, dimension, self.clara.compression_rate if self.clara else 1)
 

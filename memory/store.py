@@ -96,7 +96,7 @@ def supersede(scope: Scope, old: Iterable[int], new: int) -> None:
     change(scope, set(old) - {new}, superseded_by=new)
 
 
-def change(scope: Scope, ids: Iterable[int], **values: Any) -> None:
+def change(scope: Scope, /, ids: Iterable[int], **values: Any) -> None:
     for batch in queries.batches(queries.by_id(scope, ids)):
         changing = update(memories).where(memories.c.id.in_(batch))
         scope.connection.execute(changing.values(revision=scope.revision, **values))

@@ -159,7 +159,7 @@ async def facets(request: Request, user_id: str | None = None) -> dict[str, dict
     return await _memory(request).facets(user_of(request, user_id))
 
 
-@router.get("/memories/{memory_id:int}")
+@router.get("/memories/{memory_id}")
 async def detail(request: Request, memory_id: int, user_id: str | None = None) -> shapes.Detail:
     """One memory, with what it replaced and what lies near it."""
     memory, user = _memory(request), user_of(request, user_id)
@@ -169,7 +169,7 @@ async def detail(request: Request, memory_id: int, user_id: str | None = None) -
     return shapes.Detail.of(found, earlier_versions=earlier, related=related)
 
 
-@router.patch("/memories/{memory_id:int}")
+@router.patch("/memories/{memory_id}")
 async def edit(request: Request, memory_id: int, body: shapes.Edit) -> shapes.Shown:
     """The memory keeps its id, and its old wording becomes an earlier version."""
     durability = body.durability or {True: "permanent", False: "standard", None: None}[body.pinned]
@@ -177,7 +177,7 @@ async def edit(request: Request, memory_id: int, body: shapes.Edit) -> shapes.Sh
     return shapes.Shown.of(await _memory(request).edit(user, memory_id, text=body.text, durability=durability))
 
 
-@router.delete("/memories/{memory_id:int}")
+@router.delete("/memories/{memory_id}")
 async def delete(request: Request, memory_id: int, user_id: str | None = None) -> shapes.Forgotten:
     """Its bytes are gone from the data folder when this returns."""
     memory, user = _memory(request), user_of(request, user_id)
@@ -195,7 +195,7 @@ async def forget(request: Request, body: shapes.Forget) -> shapes.Forgotten:
         total = memory.count(user) if body.dry_run else memory.forget_all(user, allow_reimport=body.allow_reimport)
         return shapes.Forgotten(forgotten=await total)
     if body.ids is None:
-        found = await memory.matching(user, body.query or "", body.timezone)
+        found = await memory.matching(user, body.query or "", body.timezone, guess=False)
     else:
         found = await memory.get_many(user, body.ids)
     ids = [one.id for one in found]

@@ -199,4 +199,4 @@ class Enriched(Classified):
 class Forgotten(BaseModel):
     forgotten: int
     ids: list[int] = []
-    memories: list[Shown] = Field([], description="In a dry run, what would go.")
+    memories: list[Shown] = Field(default=[], description="In a dry run, what would go.")

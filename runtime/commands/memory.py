@@ -63,7 +63,8 @@ def _filtered(work: Callable[..., Any]) -> Callable[..., Any]:
             f"--{name}", type=_DAY, callback=lambda _c, _p, day: day and day.date(), help=f"The {words} day."
         )
         work = as_date(work)
-    return _timezone(_as_json(work))
+    work = _timezone(_as_json(work))
+    return work
 
 
 def _show(memory: Memory, timezone: str, as_json: bool = False, score: float | None = None) -> None:
@@ -168,7 +169,11 @@ async def forget(
     """Erase the memories that QUERY describes, those with the given ids, or all."""
     if [bool(query), bool(ids), everything].count(True) != 1:
         raise click.UsageError("Give exactly one of QUERY, --id and --all.")
-    found = await memory.matching(user, query, timezone) if query else [await memory.get(user, i) for i in ids]
+    found = (
+        await memory.matching(user, query, timezone, guess=not yes)
+        if query
+        else [await memory.get(user, i) for i in ids]
+    )
     for one in found:
         _show(one, timezone)
     if (total := await memory.count(user) if everything else len(found)) and not yes:

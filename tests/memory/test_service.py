@@ -1,6 +1,7 @@
 """Capture, forgetting and the store's guarantees."""
 
 import asyncio
+import json
 import sqlite3
 import stat
 from contextlib import closing
@@ -63,6 +64,22 @@ async def test_forgetting_by_description_takes_every_version_and_nothing_else(me
         assert await memory.matching("u", nothing) == []
     await memory.forget("u", [one.id for one in await memory.matching("u", "my locker number")])
     assert await stored(memory) == kept
+
+
+async def test_only_a_confirmed_guess_goes_by_meaning(memory):
+    locker, manager = await tell_all(memory, "My locker is 41.", "My manager is Priya.")
+    assert await memory.matching("u", "my locker number", guess=False) == [locker]
+    assert await memory.matching("u", "who my boss is", guess=False) == []
+    assert await memory.matching("u", "who my boss is") == [manager]
+
+
+async def test_a_reply_that_repeated_a_fact_without_citing_it_goes_too(memory):
+    code = await tell(memory, "The gate code is 447189.")
+    await memory.capture("u", Exchange("c", "I'm locked out.", "Type 447189 on the keypad."))
+    await memory.conversations.save("u", "c", Line("a", "assistant", "Type 447189 on the keypad."))
+    await memory.forget("u", [code.id])
+    assert await stored(memory) == ["I'm locked out."]
+    assert b"447189" not in on_disk(memory)
 
 
 async def test_forgetting_a_link_in_a_chain_closes_it(memory):
@@ -164,6 +181,7 @@ def test_the_schema_compiles_for_postgresql():
         ({"text": "x" * 100_001}, "100,000"),
         ({"role": "system"}, "role"),
         ({"metadata": {"timestamp": "soon"}}, "timestamp"),
+        ({"metadata": json.loads('{"a":' * 40 + "1" + "}" * 40)}, "nest"),
         ({"metadata": {"n": float("nan")}}, "JSON"),
     ],
 )
