@@ -26,9 +26,12 @@ async function route() {
   if (location.hash !== asked) return;
   if (!opened.has(name)) main.append(view.element);
   opened.set(name, view);
-  for (const each of opened.values()) each.element.hidden = each !== view;
+  for (const each of opened.values()) {
+    each.element.hidden = each !== view;
+    if (each !== view) each.hide?.();
+  }
   document.body.dataset.showing = name;
-  view.show(id);
+  view.show?.(id);
 }
 
 applyTheme();

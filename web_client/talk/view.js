@@ -74,8 +74,6 @@ let drawn = "";
 
 export const element = h("section.talk", null, h("h1.unseen", null, "Talk"), transcript.element, dock);
 
-export function show() {}
-
 function update() {
   const { state, microphone, held } = call;
   const [unrecorded, pushToTalk, typed] = [tab.get("offRecord"), preferences.get("pushToTalk"), message.value.trim()];

@@ -1,12 +1,12 @@
 // What a trace's stages mean, and which of them the user waited for.
 
-/** In the order of a turn. `kind` picks the colour. */
+/** In the order of a turn. `kind` picks the colour, and `within` names a stage that waits for this one. */
 export const STAGES = {
   end_of_turn: { label: "End of turn", kind: "hearing" },
-  stt: { label: "Transcription", kind: "hearing" },
-  gate_rule: { label: "Gate: rule", kind: "memory" },
-  gate_classifier: { label: "Gate: classifier", kind: "memory" },
-  recall: { label: "Recall", kind: "memory" },
+  stt: { label: "Transcription", kind: "hearing", within: "end_of_turn" },
+  gate_rule: { label: "Gate: rule", kind: "memory", within: "first_response" },
+  gate_classifier: { label: "Gate: classifier", kind: "memory", within: "first_response" },
+  recall: { label: "Recall", kind: "memory", within: "first_response" },
   first_response: { label: "First response", kind: "words" },
   deep_recall: { label: "Deep recall", kind: "memory" },
   deep_first_token: { label: "Deep first token", kind: "deep" },
@@ -41,6 +41,7 @@ export function criticalPath(trace) {
     if (!before.length) break;
     const last = before.reduce((a, b) => (b.end_ms > a.end_ms ? b : a));
     path.add(last);
+    for (const span of before) if (stageOf(span.stage).within === last.stage) path.add(span);
     until = last.start_ms;
   }
   return path;
