@@ -11,7 +11,7 @@ import anthropic
 
 from llm_adapters.history import tidy
 from llm_adapters.protocol import Message, Prompt, ToolCall
-from llm_adapters.provider import TIMEOUT, Ending, LowEffort, conclude, failures, required_key
+from llm_adapters.provider import TIMEOUT, Ending, Feature, conclude, failures, required_key
 
 _CACHED = {"type": "ephemeral"}
 _ENDINGS: dict[str | None, Ending] = {
@@ -27,13 +27,13 @@ class Claude:
         self._model = model or "claude-sonnet-5-6"
         key = required_key("ANTHROPIC_API_KEY", "anthropic")
         self._messages = anthropic.AsyncAnthropic(api_key=key, base_url=url, timeout=TIMEOUT, max_retries=0).messages
-        self._effort = LowEffort()
+        self._effort = Feature("low effort", "effort", anthropic.BadRequestError)  # thinking is silence
 
     async def stream(self, prompt: Prompt) -> AsyncGenerator[str | ToolCall, None]:
         calls: dict[int, ToolCall] = {}
         reason, ending, spoke = None, None, False
         with failures("Claude", anthropic.AnthropicError):
-            events = await self._effort.send(lambda low: self._request(prompt, low), anthropic.BadRequestError)
+            events = await self._effort.send(lambda low: self._request(prompt, low))
             async with events:
                 async for event in events:
                     if event.type == "content_block_start" and event.content_block.type == "tool_use":

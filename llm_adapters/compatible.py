@@ -8,11 +8,13 @@ from typing import Any
 
 import openai
 
-from llm_adapters.history import tidy
+from llm_adapters.history import tidy, without_tools
 from llm_adapters.protocol import AdapterError, Message, Prompt, ToolCall
-from llm_adapters.provider import TIMEOUT, Ending, conclude, failures
+from llm_adapters.provider import TIMEOUT, Ending, Feature, conclude, failures
 
 _NAME = "The model server"
+# Ollama with some models, vLLM and llama.cpp without a flag. A complaint about one tool's schema must not match.
+_NO_TOOLS = r"not support (?:tool|function)|tool[\w ]{0,20} (?:not |un)supported|enable-auto-tool-choice|--jinja"
 _ENDINGS: dict[str, Ending] = {"content_filter": "refused", "length": "cut", "error": "failed", "abort": "failed"}
 
 
@@ -26,6 +28,7 @@ class Compatible:
         key = os.environ.get("CLARION_COMPATIBLE_API_KEY", "").strip()
         client = openai.AsyncOpenAI(api_key="unused", base_url=url, timeout=TIMEOUT, max_retries=0)
         self._completions = client.chat.completions
+        self._tools = Feature("tools", _NO_TOOLS, openai.APIStatusError)
         # The SDK fills headers from OPENAI_* variables, and none of those is meant for this server.
         self._headers: dict[str, Any] = {
             name: openai.omit for name in client.default_headers if name not in ("Accept", "Content-Type", "User-Agent")
@@ -36,7 +39,7 @@ class Compatible:
         ending: Ending | None = None
         spoke = False
         with failures(_NAME, openai.OpenAIError):
-            async with await self._request(prompt) as chunks:
+            async with await self._tools.send(lambda tools: self._request(prompt, tools)) as chunks:
                 async for chunk in chunks:
                     for choice in chunk.choices or ():
                         if choice.finish_reason:
@@ -54,11 +57,11 @@ class Compatible:
         for call in conclude(_NAME, ending, spoke, list(calls.values())):
             yield replace(call, arguments=call.arguments or "{}")
 
-    async def _request(self, prompt: Prompt) -> Any:
+    async def _request(self, prompt: Prompt, tools: bool) -> Any:
         messages = [{"role": "system", "content": prompt.system}] if prompt.system.strip() else []
-        messages += map(_message, tidy(prompt.messages))
+        messages += map(_message, tidy(prompt.messages if tools else without_tools(prompt.messages)))
         request: dict[str, Any] = {"model": self._model, "messages": messages, "max_tokens": prompt.max_tokens}
-        if prompt.tools:
+        if tools and prompt.tools:
             request["tools"] = [{"type": "function", "function": asdict(tool)} for tool in prompt.tools]
         return await self._completions.create(**request, stream=True, extra_headers=self._headers)
 

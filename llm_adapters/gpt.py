@@ -9,7 +9,7 @@ import openai
 
 from llm_adapters.history import tidy
 from llm_adapters.protocol import Message, Prompt, ToolCall
-from llm_adapters.provider import TIMEOUT, Ending, LowEffort, conclude, failures, required_key
+from llm_adapters.provider import TIMEOUT, Ending, Feature, conclude, failures, required_key
 
 _FEWEST_TOKENS = 16  # the API rejects a lower limit
 
@@ -19,14 +19,14 @@ class Gpt:
         self._model = model or "gpt-6.2-sol"
         key = required_key("OPENAI_API_KEY", "openai")
         self._responses = openai.AsyncOpenAI(api_key=key, base_url=url, timeout=TIMEOUT, max_retries=0).responses
-        self._effort = LowEffort()
+        self._effort = Feature("low effort", "effort", openai.BadRequestError)  # thinking is silence
 
     async def stream(self, prompt: Prompt) -> AsyncGenerator[str | ToolCall, None]:
         calls: list[ToolCall] = []
         ending: Ending | None = None
         spoke = False
         with failures("GPT", openai.OpenAIError):
-            events = await self._effort.send(lambda low: self._request(prompt, low), openai.BadRequestError)
+            events = await self._effort.send(lambda low: self._request(prompt, low))
             async with events:
                 async for event in events:
                     if event.type == "response.output_text.delta":

@@ -1,6 +1,8 @@
 """What the adapters for remote models share: keys, time limits and the wording of failures."""
 
+import logging
 import os
+import re
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Literal, TypeVar
@@ -9,10 +11,12 @@ import httpx2
 
 from llm_adapters.protocol import AdapterError, Refusal, ToolCall
 
+log = logging.getLogger(__name__)
+
 T = TypeVar("T")
 Ending = Literal["complete", "cut", "refused", "failed"]
 
-# Nothing is retried either: a listener cannot wait, and another model is ready to finish the reply.
+# No failure is retried: a listener cannot wait, and another model is ready to finish the reply.
 TIMEOUT = httpx2.Timeout(30, connect=3)
 
 _CAUSES = {
@@ -64,19 +68,23 @@ def conclude(name: str, ending: Ending | None, spoke: bool, calls: Sequence[Tool
     return calls
 
 
-class LowEffort:
-    """Asks for little thinking, which the listener waits through, until the model shows that it has no such setting."""
+class Feature:
+    """A part of a request that some models lack. It is sent until an error that matches `complaint` shows so."""
 
-    def __init__(self) -> None:
+    def __init__(self, name: str, complaint: str, status_error: type[Exception]) -> None:
+        self._name, self._complaint, self._status_error = name, complaint, status_error
         self._accepted = True
 
-    async def send(self, request: Callable[[bool], Awaitable[T]], bad_request: type[Exception]) -> T:
-        if self._accepted:
-            try:
-                return await request(True)
-            except bad_request as error:
-                if "effort" not in str(error):
-                    raise
+    async def send(self, request: Callable[[bool], Awaitable[T]]) -> T:
+        """`request` is told whether to include it."""
+        if not self._accepted:
+            return await request(False)
+        try:
+            return await request(True)
+        except self._status_error as error:
+            if not re.search(self._complaint, str(error), re.IGNORECASE):
+                raise
         response = await request(False)
         self._accepted = False
+        log.warning("The deep model does not support %s, and is used without.", self._name)
         return response

@@ -1,6 +1,6 @@
 """A text's class, emotions, topic and summary. The model chooses among fixed labels, so nothing is parsed."""
 
-import re
+from contextlib import aclosing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from llm_adapters.local import LocalModel
 
 SUMMARISED_OVER = 256
+_CHARACTERS_A_TOKEN = 4
+_SURE_TOPIC = 0.35
+_DOUBT = 3  # a feeling is named only if it is this many times likelier than none
 _LONGEST = 1500  # characters that the model reads
 
 # One example for each topic, and the emotions in turn: a small model takes its labels, and their odds, from these.
@@ -26,9 +29,9 @@ _EXAMPLES = (
     ("The spare key is in the shed.", "home", "neutral"),
     ("It was so kind of Priya to drive me, she is a true friend.", "friends", "gratitude"),
     ("I never expected to pass that exam.", "education", "surprise"),
-    ("I love painting and playing the piano.", "hobbies", "joy"),
+    ("I love painting and playing the piano.", "hobby", "joy"),
     ("My phone keeps dropping the wifi, it's so annoying.", "technology", "anger"),
-    ("Hockey practice is on Mondays.", "sport", "neutral"),
+    ("Hockey practice is on Mondays.", "sports", "neutral"),
     ("It might rain later.", "other", "neutral"),
 )
 TOPICS = tuple(topic for _, topic, _ in _EXAMPLES)
@@ -39,7 +42,7 @@ _SHOWN = [
     for text, topic, emotion in _EXAMPLES
     for message in (Message("user", text), Message("assistant", f"Topic: {topic}. Emotion: {emotion}."))
 ]
-_SUMMARISE = "Summarize the text in one short sentence. Use only what the text says."
+_SUMMARISE = "Summarize the text in one short sentence. Use only words from the text."
 
 
 @dataclass(frozen=True)
@@ -62,10 +65,10 @@ async def enrich(
     if classifier and not (await gate.classify(text, classifier)).search:
         return Enrichment("FILLER")
     prompt = Prompt(_LABEL, [*_SHOWN, Message("user", text[:_LONGEST])])
-    _, topic = max(
-        zip(await local.choose(prompt, TOPICS, opening="Topic:", background=background), TOPICS, strict=True)
-    )
+    chances = await local.choose(prompt, TOPICS, opening="Topic:", background=background)
+    topic = TOPICS[chances.index(max(chances))] if max(chances) >= _SURE_TOPIC else "other"
     chances = await local.choose(prompt, EMOTIONS, opening=f"Topic: {topic}. Emotion:", background=background)
+    chances[EMOTIONS.index("neutral")] *= _DOUBT
     (best, first), *others = sorted(zip(chances, EMOTIONS, strict=True), reverse=True)
     close = [emotion for chance, emotion in others[:2] if chance > 0.6 * best and "neutral" not in (first, emotion)]
     long = len(text) > SUMMARISED_OVER and max_summary_tokens > 0
@@ -74,5 +77,17 @@ async def enrich(
 
 
 async def _summary(local: "LocalModel", text: str, max_tokens: int, background: bool) -> str:
+    """The model's sentence if all its words are the text's, and otherwise the sentence of the text that says most."""
+    known, written = set(terms(text)), ""
     prompt = Prompt(_SUMMARISE, [Message("user", text)], max_tokens=max_tokens)
-    return "".join([piece async for piece in local.stream(prompt, background=background)])
+    async with aclosing(local.stream(prompt, background=background)) as pieces:
+        async for piece in pieces:
+            written += piece
+            if not known.issuperset(terms(written.rpartition(" ")[0])):
+                break
+    first = next(iter(sentences.split(written)), "").strip('"')
+    if first.endswith(".") and terms(first) and known.issuperset(terms(first)):
+        return first
+    fullest = max(sentences.split(text), key=lambda sentence: len(set(terms(sentence))), default="")
+    longest = _CHARACTERS_A_TOKEN * max_tokens
+    return fullest if len(fullest) <= longest else f"{fullest[:longest].rsplit(' ', 1)[0]}…"

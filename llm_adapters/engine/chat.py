@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from jinja2 import TemplateError
 from transformers import AutoTokenizer
 
 from llm_adapters.history import tidy, without_tools
@@ -35,7 +36,12 @@ class Chat:
     def render(self, system: str, turns: Sequence[tuple[str, str]], opening: str = "") -> list[int]:
         """The chat template over (role, text) pairs, whose control tokens are taken at their word."""
         messages = [{"role": role, "content": text} for role, text in [("system", system), *turns] if text]
-        text = str(self.tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True))
+        try:
+            text = str(self.tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True))
+        except TemplateError:
+            if not system:
+                raise
+            return self.render("", [("user", f"{system}\n{turns[0][1]}"), *turns[1:]], opening)  # no system role
         return self.encode(text + (" " if opening and not text[-1].isspace() else "") + opening)
 
     def fit(self, prompt: Prompt, opening: str, limit: int) -> list[int]:

@@ -23,7 +23,9 @@ class Graphs:
         self._cells = network.cache.new_zeros(WIDTHS[-1], dtype=torch.long)
         self._starts = torch.zeros_like(self._cells)
         self._replays: dict[tuple[str | None, int, int], Replay] = {}
-        self._pool = torch.cuda.graph_pool_handle() if network.placement.on_gpu else None
+        self._on_gpu = network.placement.on_gpu
+        if self._on_gpu:
+            self._pool, self._stream = torch.cuda.graph_pool_handle(), torch.cuda.Stream()
 
     def prepare(self, adapter: str | None, longest: int) -> None:
         """Capture every shape that texts of up to `longest` tokens need: widest first, so the rest reuse its memory."""
@@ -32,7 +34,7 @@ class Graphs:
             for width in reversed(WIDTHS):
                 inputs = self._rows[:width], self._cells[:width], self._starts[:width]
                 run = partial(self._network, *inputs, span, adapter)
-                self._replays[adapter, width, span] = run if self._pool is None else self._capture(run)
+                self._replays[adapter, width, span] = self._capture(run) if self._on_gpu else run
 
     def __call__(self, rows: Tensor, cells: Tensor, starts: Tensor, span: int, adapter: str | None) -> Tensor:
         count = len(rows)
@@ -49,10 +51,12 @@ class Graphs:
 
     def _capture(self, run: Replay) -> Replay:
         torch.cuda.synchronize()
-        run()  # loads the kernels and makes the library handles, neither of which can be captured
+        with torch.cuda.stream(self._stream):
+            run()  # loads the kernels and makes this stream's library handles, neither of which can be captured
+        torch.cuda.synchronize()
         graph = torch.cuda.CUDAGraph()
-        # Whisper may be using the card from another thread, which the default mode would count as an error.
-        with torch.cuda.graph(graph, pool=self._pool, capture_error_mode="thread_local"):
+        # By default, any other thread that used the card meanwhile would spoil the capture.
+        with torch.cuda.graph(graph, pool=self._pool, stream=self._stream, capture_error_mode="thread_local"):
             hidden = run()
 
         def replay() -> Tensor:

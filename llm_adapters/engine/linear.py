@@ -95,15 +95,15 @@ def _int8(weight: Tensor, placement: Placement) -> Linear:
     """bitsandbytes finds outliers on the host, which a CUDA graph cannot replay. In its place each row is sent as
     two, its int8 rounding and the remainder, so that small values beside an outlier keep 15 bits of range."""
     bnb = _bitsandbytes().functional
-    whole, scale, _ = bnb.int8_vectorwise_quant(weight.to(placement.device, torch.float16))
-    weight_step = scale / 127
+    whole, weight_tops, _ = bnb.int8_vectorwise_quant(weight.to(placement.device, torch.float16))
 
     def linear(rows: Tensor) -> Tensor:
-        coarse, step = _quantize(rows)
-        fine, fine_step = _quantize(rows - coarse * step)
-        product = bnb.int8_linear_matmul(torch.cat([coarse, fine]).to(torch.int8), whole)
-        both = (product * torch.cat([step, fine_step])).unflatten(0, (2, -1))
-        return (both.sum(0) * weight_step).to(rows.dtype)
+        half = rows.half()
+        coarse, tops, _ = bnb.int8_vectorwise_quant(half)
+        fine, fine_tops, _ = bnb.int8_vectorwise_quant(half.addcmul(coarse, tops[:, None], value=-1 / 127).half())
+        product = bnb.int8_linear_matmul(torch.cat([coarse, fine]), whole)
+        both: Tensor = bnb.int8_mm_dequant(product, torch.cat([tops, fine_tops]), weight_tops)
+        return both.unflatten(0, (2, -1)).sum(0).to(rows.dtype)
 
     return linear
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from llm_adapters.fallback import Fallback
-from llm_adapters.protocol import AdapterError, Message, Prompt, ToolCall
+from llm_adapters.protocol import AdapterError, Message, Prompt, Tool, ToolCall
 from llm_adapters.registry import open_adapter
 from tests.llm_adapters.provider_server import ProviderServer, Reply
 
@@ -45,6 +45,26 @@ async def test_a_model_without_an_effort_setting_is_asked_for_it_once(provider_s
     adapter = open_adapter(provider, provider_server.url(provider))
     assert [await say(adapter), await say(adapter)] == ["Fine.", "Fine."]
     assert [request.body.get(field) for request in provider_server.requests] == [{"effort": "low"}, None, None]
+
+
+@pytest.mark.parametrize(
+    ("status", "error"),
+    [
+        (400, "library/gemma3 does not support tools"),
+        (400, '"auto" tool choice requires --enable-auto-tool-choice'),
+        (500, "tools param requires --jinja flag"),
+    ],
+)
+async def test_a_server_without_tools_is_offered_them_once(provider_server, status, error):
+    provider_server.script(
+        Reply(status=400, error="Bad tool schema"), Reply(status=status, error=error), Reply("Fine.")
+    )
+    adapter = open_adapter("compatible", provider_server.url())
+    prompt = Prompt("", PROMPT.messages, [Tool("look", "Look.", {"type": "object"})])
+    with pytest.raises(AdapterError):
+        await say(adapter, prompt)
+    assert [await say(adapter, prompt), await say(adapter, prompt)] == ["Fine.", "Fine."]
+    assert ["tools" in request.body for request in provider_server.requests] == [True, True, False, False]
 
 
 @pytest.mark.parametrize("key", ["", "its-own"])

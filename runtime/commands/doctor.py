@@ -1,0 +1,101 @@
+"""`clarion doctor`"""
+
+import platform
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from llm_adapters.protocol import AdapterError
+from runtime import options
+
+if TYPE_CHECKING:
+    from runtime.hardware import Card
+
+_LIBRARIES = ("torch", "transformers", "bitsandbytes", "ctranslate2", "onnxruntime", "faiss-cpu", "faiss-gpu")
+_PRECISIONS = {"none": "unquantized", "cpu-int8": "int8", "int8": "int8 (bitsandbytes)", "int4": "int4 (bitsandbytes)"}
+
+
+class _NotCached(Exception):
+    pass
+
+
+@click.command()
+@options.data
+@options.option("--local-model", metavar="ID", help="As for `clarion serve`.")
+@options.option("--device", help="As for `clarion serve`.")
+@options.option("--quantization", help="As for `clarion serve`.")
+def command(data: Path, local_model: str, device: str, quantization: str) -> None:
+    """Report what this machine has and what a server would use. Nothing is downloaded."""
+    import psutil
+    from transformers import MistralConfig
+
+    from llm_adapters.registry import providers
+    from runtime import hardware
+
+    problems, card = [], None
+    try:
+        card = hardware.find_card(device)
+    except AdapterError as error:
+        problems.append(str(error))
+    libraries = hardware.installed(_LIBRARIES)
+    whisper_on_card = bool(card) and hardware.load_cublas()
+    answer = {True: "on", False: "declined", None: "off unless --clara is given"}[hardware.remembered_answer(data)]
+    report = {
+        "System": f"{platform.system()} {platform.machine()}, Python {platform.python_version()}",
+        "CPU and RAM": f"{psutil.cpu_count()} cores, {psutil.virtual_memory().available / hardware.GB:.1f} GB free",
+        "NVIDIA card": f"{card.name}, {card.free / hardware.GB:.1f} GB free" if card else "none in use",
+        "Libraries": ", ".join(f"{name} {version}" for name, version in libraries.items()),
+        "Data folder": str(data),
+        "Whisper": "cuda" if whisper_on_card else "cpu",
+        "Local model": f"{local_model}: {_local_plan(local_model, quantization, card)}",
+        "CLaRa 7B": f"{answer}; with it: {_plan(MistralConfig(), quantization, card, clara=True)}",
+        "Providers": ", ".join(sorted(providers())),
+    }
+    for name, value in report.items():
+        click.echo(f"{name:<13}{value}")
+    problems += _problems(libraries, hardware.has_driver() and device != "cpu", bool(card), whisper_on_card)
+    click.echo("\n" + "\n".join(f"Problem: {problem}" for problem in problems) if problems else "\nNo problems found.")
+    raise SystemExit(bool(problems))
+
+
+def _problems(libraries: dict[str, str], driver: bool, card: bool, cublas: bool) -> Iterator[str]:
+    if {"faiss-cpu", "faiss-gpu"} <= set(libraries):
+        yield (
+            "faiss-cpu and faiss-gpu are both installed, and overwrite each other's files. "
+            "Run `pip uninstall faiss-cpu faiss-gpu`, then install one of them."
+        )
+    elif not {"faiss-cpu", "faiss-gpu"} & set(libraries):
+        yield "FAISS is missing. Run `pip install faiss-cpu`."
+    if driver and not card and libraries.get("torch", "").endswith("+cpu"):
+        yield "There is an NVIDIA driver, but torch is built for the CPU. Install its CUDA build."
+    elif driver and not card:
+        yield "There is an NVIDIA driver, but torch finds no card. Update the driver, and check CUDA_VISIBLE_DEVICES."
+    if card and not cublas:
+        yield "Whisper needs cuBLAS 12 to use the card. Run `pip install nvidia-cublas-cu12`."
+
+
+def _local_plan(name: str, quantization: str, card: "Card | None") -> str:
+    from llm_adapters.engine.hub import fetch_model
+    from llm_adapters.engine.weights import read_config
+
+    def refuse() -> None:
+        raise _NotCached
+
+    try:
+        return _plan(read_config(fetch_model(name, notice=refuse)), quantization, card, clara=False)
+    except _NotCached:
+        return f"{'cuda' if card else 'cpu'}, to be downloaded at the first start"
+    except AdapterError as error:
+        return str(error)
+
+
+def _plan(config: Any, quantization: str, card: "Card | None", *, clara: bool) -> str:
+    from runtime.hardware import place
+
+    try:
+        placement = place(config, quantization, card, clara=clara)
+    except AdapterError as error:
+        return str(error)
+    return f"{placement.device}, {_PRECISIONS[placement.precision]}"
