@@ -69,7 +69,7 @@ class Index:
     def _clear(self) -> None:
         self.size: int = 0
         self._revision: int = 0
-        self.keywords, self.dense, self.latents = Keywords(), Vectors(), Vectors()
+        self.keywords, self.dense, self.latents = Keywords(), Vectors(bound=0.3), Vectors()
         self.speakers: dict[str, int] = {"": 0}
         self._columns: dict[str, NDArray[Any]] = {name: np.zeros(16, kind) for name, kind in _COLUMNS.items()}
         self._row_of: dict[int, int] = {}
@@ -181,7 +181,8 @@ class Indexes:
     def evict(self) -> None:
         with self._lock:
             rows = sum(index.size for index in self._loaded.values())
-            for user, index in list(self._loaded.items()):
-                crowded = rows > MOST_ROWS and len(self._loaded) > 1
-                if crowded or time.monotonic() - index.used_at > IDLE_SECONDS:
+            for user, index in list(self._loaded.items())[
+                :-1
+            ]:  # the last to be used stays, as a home's one user should
+                if rows > MOST_ROWS or time.monotonic() - index.used_at > IDLE_SECONDS:
                     rows -= self._loaded.pop(user).size

@@ -16,6 +16,7 @@ from memory.schema import labels, memories, origins, tombstones, vectors
 
 T = TypeVar("T")
 NEWEST_FIRST = (memories.c.said_at.desc(), memories.c.id.desc())
+_EARLIEST, _LATEST = date(1000, 1, 1), date(9000, 1, 1)
 _LARGEST_ID = 2**31 - 1
 
 
@@ -92,10 +93,8 @@ def conditions(scope: Scope, filters: Filters, timezone: str) -> list[ColumnElem
     for kind in ("tag", "emotion", "topic"):
         if value := getattr(filters, kind):
             wanted.append(memories.c.id.in_(labelled(scope, kind, [value.strip().lower()])))
-    if filters.since:
-        wanted.append(~_before(filters.since, 0, timezone))
-    if filters.until:
-        wanted.append(_before(filters.until, 1, timezone))
+    if filters.since or filters.until:
+        wanted.append(_between(filters.since, filters.until, timezone))
     if search := (filters.search or "").strip():
         sought = [memories.c.terms.contains(f" {term}") for term in sorted(set(words.terms(search)))[:32]]
         plain = " ".join(words.words(search))  # nothing but stop words, or nothing but punctuation
@@ -178,9 +177,13 @@ def around(scope: Scope, memory: Memory, reach: int) -> list[Memory]:
     return [turn for side in sides for turn in fetch(scope, side.limit(reach))]
 
 
-def _before(day: date, days_on: int, timezone: str) -> ColumnElement[bool]:
-    """Said before that midnight: the speaker's own where it is known, or else the one in `timezone`."""
-    day = min(max(day, date(1000, 1, 1)), date(9000, 1, 1)) + timedelta(days_on)
-    midnight = datetime.combine(day, time(), periods.zone(timezone)).astimezone(UTC).replace(tzinfo=None)
-    said, offset = memories.c.said_at, memories.c.utc_offset
-    return ((offset == 0) & (said < midnight)) | ((offset != 0) & (memories.c.said_on < day))
+def _between(since: date | None, until: date | None, timezone: str) -> ColumnElement[bool]:
+    """Said on those days: the speaker's own days where they are known, or else those of `timezone`."""
+    first, last = (min(max(day, _EARLIEST), _LATEST) for day in (since or _EARLIEST, until or _LATEST))
+    start, end = (
+        datetime.combine(day, time(), periods.zone(timezone)).astimezone(UTC).replace(tzinfo=None)
+        for day in (first, last + timedelta(1))
+    )
+    said, unknown = memories.c.said_at, memories.c.utc_offset == 0
+    roughly = said.between(start - timedelta(2), end + timedelta(2))  # this part can use the index
+    return roughly & ((unknown & (said >= start) & (said < end)) | (~unknown & memories.c.said_on.between(first, last)))

@@ -69,8 +69,8 @@ def shortlist(index: Index, question: Question, probe: Probe, allowed: Mask, siz
     if not allowed.any():
         return []
     keyword, coverage = index.keywords.scores(probe.terms or (), index["length"], index["alive"])
-    cosine = coverage / 2 if probe.vector is None else np.nan_to_num(index.dense.scores(probe.vector, index.size))
-    latent = None if probe.latent is None else index.latents.scores(probe.latent, index.size)
+    cosine = coverage / 2 if probe.vector is None else _filled(index.dense.scores(probe.vector, allowed))
+    latent = None if probe.latent is None else index.latents.scores(probe.latent, allowed)
     said_then, happened_then = _in_period(index, question)
     in_period, answers = said_then | happened_then, _answers(index)
 
@@ -155,6 +155,12 @@ def _in_period(index: Index, question: Question) -> tuple[Mask, Mask]:
             said |= (day >= first) & (day <= last)
             happened |= index["dated"] & (begins <= last) & (ends >= first) & (ends - begins <= max(last - first, 31))
     return said, happened
+
+
+def _filled(cosines: Floats) -> Floats:
+    """A row that the search left out is taken to lie well below the last one that it found."""
+    filled: Floats = np.where(np.isnan(cosines), np.fmin.reduce(cosines, initial=0.4).clip(0) / 2, cosines)
+    return filled
 
 
 def _standardised(scores: Floats) -> Floats:

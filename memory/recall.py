@@ -70,7 +70,7 @@ def nearest(scope: Scope, indexes: Indexes, vector: Floats, count: int) -> list[
     """The current facts that lie nearest in meaning, scored by their cosine."""
     with indexes.current(scope) as index:
         standing = index["alive"] & index["current"] & index["is_fact"]
-        cosines = np.nan_to_num(index.dense.scores(vector, index.size)).clip(0, 1)
+        cosines = np.nan_to_num(index.dense.scores(vector, standing)).clip(0, 1)
         scores = {int(index["id"][row]): float(cosines[row]) for row in ranking.best(cosines, standing, count)}
     found = queries.by_id(scope, scores)
     return [Hit(found[i], score) for i, score in scores.items() if i in found]

@@ -58,6 +58,8 @@ memories = Table(
     Index("memories_by_revision", "user_id", "revision"),
     Index("memories_by_time", "user_id", "said_at", "id"),
     Index("memories_by_session", "user_id", "session_id", "id"),
+    Index("memories_by_source", "user_id", "source", "said_at"),
+    Index("memories_by_durability", "user_id", "durability", "said_at"),
     Index("memories_by_key", "user_id", "key", unique=True),
     Index("memories_by_digest", "user_id", "digest"),
     Index("memories_by_successor", "superseded_by"),

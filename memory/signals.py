@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from memory.encoders import Floats
 
 _COUNT_BITS = 3  # a posting is the row number, then how often the term occurs in it
+_NEAREST = 2000
 _K1, _B = 1.2, 0.5
 
 
@@ -41,30 +42,36 @@ class Keywords:
 
 
 class Vectors:
-    """Exact cosine search in half precision. A row may have several vectors, and its best one counts."""
+    """Exhaustive cosine search. A row may have several vectors, and its best one counts.
 
-    def __init__(self) -> None:
+    With a `bound` on every component they take a byte each, which is three times as quick as half precision.
+    """
+
+    def __init__(self, bound: float | None = None) -> None:
+        self._bound = bound
         self._index: faiss.IndexScalarQuantizer | None = None
         self._rows = array("I")
 
     def add(self, rows: Sequence[int], vectors: Floats) -> None:
-        if self._index is None:
-            kind = faiss.ScalarQuantizer.QT_fp16
-            self._index = faiss.IndexScalarQuantizer(vectors.shape[1], kind, faiss.METRIC_INNER_PRODUCT)
         faiss.omp_set_num_threads(1)  # it is set per thread, and OpenMP's idle workers spin
+        if self._index is None:
+            kind = faiss.ScalarQuantizer.QT_8bit_uniform if self._bound else faiss.ScalarQuantizer.QT_fp16
+            self._index = faiss.IndexScalarQuantizer(vectors.shape[1], kind, faiss.METRIC_INNER_PRODUCT)
+            if self._bound:
+                self._index.train(np.outer([-self._bound, self._bound], np.ones(vectors.shape[1])).astype(np.float32))
         self._index.add(_unit(vectors))
         self._rows.extend(rows)
 
-    def scores(self, query: Floats, size: int) -> Floats:
-        """NaN for a row that has no vector."""
-        scores = np.full(size, np.nan, np.float32)
+    def scores(self, query: Floats, among: NDArray[np.bool_]) -> Floats:
+        """The cosines of the nearest rows `among` those marked, and NaN for every other row."""
+        scores = np.full(len(among), np.nan, np.float32)
         if self._index is not None:
             faiss.omp_set_num_threads(1)
-            _, cosines, found = self._index.range_search(_unit(query.reshape(1, -1)), -2.0)
-            rows = np.array(self._rows)[found]
-            scores[rows] = cosines
-            beaten = cosines > scores[rows]
-            np.maximum.at(scores, rows[beaten], cosines[beaten])
+            rows = np.array(self._rows)
+            marked = np.packbits(among[rows], bitorder="little")
+            only = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(marked))
+            cosines, found = self._index.search(_unit(query.reshape(1, -1)), min(_NEAREST, len(rows)), params=only)
+            np.fmax.at(scores, rows[found[found >= 0]], cosines[found >= 0])
         return scores
 
 

@@ -63,8 +63,8 @@ def _filtered(work: Callable[..., Any]) -> Callable[..., Any]:
             f"--{name}", type=_DAY, callback=lambda _c, _p, day: day and day.date(), help=f"The {words} day."
         )
         work = as_date(work)
-    work = _timezone(_as_json(work))
-    return work
+    decorated: Callable[..., Any] = _timezone(_as_json(work))
+    return decorated
 
 
 def _show(memory: Memory, timezone: str, as_json: bool = False, score: float | None = None) -> None:
