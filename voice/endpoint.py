@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 FINISHED_QUESTION_S = 0.15
-SENTENCE_S = 0.4
+SENTENCE_S = 0.56
+HESITANT = 2.0  # someone who has paused in mid-turn once is likely to again
 UNSURE_S = 1.1
 UNFINISHED_S = 1.6
 NOISE_S = 0.3
@@ -53,13 +54,14 @@ class Detection:
     threshold: float = 0.5
     prefix_s: float = 0.3
 
-    def hold(self, text: str) -> float:
+    def hold(self, text: str, hesitant: bool = False) -> float:
         """The seconds of silence after `text` that end the turn."""
         if self.mode == "manual":
             return math.inf
         if self.mode == "silence":
             return self.silence_s
-        return _hold_by_meaning(text) * PATIENCE[self.eagerness]
+        hold = _hold_by_meaning(text) * (HESITANT if hesitant else 1)
+        return min(hold, UNFINISHED_S) * PATIENCE[self.eagerness]
 
 
 def _hold_by_meaning(text: str) -> float:
@@ -70,11 +72,11 @@ def _hold_by_meaning(text: str) -> float:
     if text.endswith(("?", "？")):
         # "What is?" is more often the start of a question than the whole of one.
         opening = len(text.split()) < 3 or QUESTION_START.fullmatch(text[:-1])
-        return 2 * SENTENCE_S if opening else FINISHED_QUESTION_S
+        return UNSURE_S if opening else FINISHED_QUESTION_S
     if SELDOM_LAST.search(text):
         return UNSURE_S if QUESTION_START.match(text) else UNFINISHED_S
     if FORMULA.search(text):
-        return SENTENCE_S if len(text.split()) > 1 else 1.5 * SENTENCE_S  # "No," often has more to follow
+        return SENTENCE_S
     if len(text.split()) < SHORTEST_SENTENCE_WORDS and text.isascii() and not OPENS_A_SENTENCE.match(text):
         return UNFINISHED_S
     if DICTATING.search(text) or text[-1].isalnum():

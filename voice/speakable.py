@@ -19,8 +19,9 @@ CLAUSE = re.compile(rf"{SENTENCE_END}|(?<=\D)[,;:](?=\s)")
 BREATH = re.compile(
     r"\s*(?:\S+\s+){4,}?(?=(?:and|but|because|which|that|when|where|so|with|for|in|on|at|from|to|by|about)\s+\S)"
 )
+LINK = r"!?\[([^]]*)]\([^)]*\)"
 MARKUP = [
-    (r"!?\[([^]]*)]\([^)]*\)", r"\1"),
+    (LINK, r"\1"),
     (r"https?://(?:www\.)?([\w.-]*\w)(?:[/:?#]\S*[^\s.,;!?)])?/?", r"\1"),
     (r"</?[a-zA-Z][^<>]*>", " "),
     (r"^\s*(?:#+|[-*+•>]|\d\d?[.)])\s+", ""),
@@ -69,6 +70,7 @@ class Clauses:
     def _first_cut(self, text: str) -> int:
         # A tag or a link that is still being written may yet turn out not to be speech.
         text = re.sub(r"(</?\w*|`+|\[[^]\n]{0,80}(](\([^)\s]*)?)?)\Z", "", text)
+        text = re.sub(LINK, lambda link: "x" * len(link[0]), text)
         cuts = [(CLAUSE if self._hurry else SENTENCE).search(text), self._hurry and BREATH.match(text)]
         cut = min((found.end() for found in cuts if found), default=0)
         if (cut or len(text)) > LONGEST_CLAUSE:

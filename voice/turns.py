@@ -7,6 +7,7 @@ from voice.audio import FRAME_S
 from voice.endpoint import Detection
 
 ONSET = 2
+HESITATION = round(0.4 / FRAME_S)
 PARTIAL_EVERY = round(0.9 / FRAME_S)
 # Long speech is settled stretch by stretch at its pauses, so that little is left to transcribe when it ends.
 CLEAR_PAUSE = round(0.25 / FRAME_S)
@@ -74,7 +75,7 @@ class Turns:
 
     def _reset(self) -> None:
         self.speaking = False
-        self._paused = self._closing = False
+        self._paused = self._closing = self._hesitant = False
         self._run = self._voiced = 0
         self._began = self._open_from = self.now
         self._settled: list[Stretch] = []
@@ -139,6 +140,7 @@ class Turns:
         assert self._latest
         silence = self.now - self._run - self.last_voiced
         self._paused, self.last_voiced = False, self.now
+        self._hesitant |= silence >= HESITATION
         if self.now - self._open_from >= (SETTLE_AT_CLEAR_PAUSE if silence >= CLEAR_PAUSE else SETTLE_AT_ANY_PAUSE):
             self._settle(self._latest, self._with_prefix(self._latest.end))
             return [Resumed()]
@@ -172,8 +174,9 @@ class Turns:
         if not self._paused or any(stretch.text is None for stretch in self._stretches()):
             return []
         text = self._text()
+        hold = self.detection.hold(text, self._hesitant)
         # One voiced frame may be the speaker going on: wait for the next.
-        if not self._closing and (self._run or (self.now - self.last_voiced) * FRAME_S < self.detection.hold(text)):
+        if not self._closing and (self._run or (self.now - self.last_voiced) * FRAME_S < hold):
             return []
         self._reset()
         return [Ended(text, self.last_voiced * FRAME_S)]

@@ -11,16 +11,18 @@ ADDRESSES_USER = re.compile(r"\b(you|your|yours|we|our)\b", re.IGNORECASE)
 # These say "you" and state nothing about the user.
 COURTESY = re.compile(
     r"\b(you(?:'re| are) (?:very )?welcome|(?:thank|help|assist|tell|give|show|for|to|with|wish|see|hear|let) you"
-    r"|you (?:can|could|should|might|may|need|will need|have to|must|just|simply|get|know|mean)|you'll (?:need|want|find)"
-    r"|(?:if|when|whenever|unless|until|before|once|hope) you(?:'re|'d|'ve|'ll)?|(?:let|tell) us|we (?:can|could)"
+    r"|you (?:can|could|should|might|may|need|will need|have to|must|just|simply|get|know|mean)"
+    r"|you'll (?:need|want|find)|(?:if|when|whenever|unless|until|before|once|hope) you(?:'re|'d|'ve|'ll)?|(?:let|tell) us|we (?:can|could)"
     r"|your (?:question|day|time|way|best|own|help|answer))\b",
     re.IGNORECASE,
 )
 PRESUMES = re.compile(r"\b(?:your|our) ((?:\w+ )?\w+)", re.IGNORECASE)
 CLAIMS_ACTION = re.compile(
-    r"\bI(?:'d like to| would like to|'ll|'ve|'m| will| have| am| can)?(?: \w+ to| just| also| now| already| definitely| gone ahead and)* "
+    r"\bI(?:'d like to| would like to|'ll|'ve|'m| will| have| am| can)?"
+    r"(?: \w+ to| just| also| now| already| definitely| gone ahead and)* "
     r"(?:set|setting|sent|send|sending|book|remind|call|order|schedul|add|email|text|turn|play|put|cancel|transfer"
-    r"|replac|reserv|delet|eras|notif|contact|check|look(?:ed|ing)? (?:it |that )?up)(?:e|ed|ing|led|y|ied|red)?\b(?! it that)"
+    r"|replac|reserv|delet|eras|notif|contact|check|look(?:ed|ing)? (?:it |that )?up)"
+    r"(?:e|ed|ing|led|y|ied|red)?\b(?! it that)"
     r"|\b(?:reminder|alarm|timer|appointment|booking|order|message|email)\b.{0,30}\b(?:is|been) "
     r"(?:now )?(?:set|sent|booked|placed|scheduled)",
     re.IGNORECASE,

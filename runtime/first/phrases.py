@@ -17,12 +17,10 @@ BACKCHANNELS = frozenset(
     words("m mm mmm hm hmm mhm mhmm uh um huh ah aha oh ooh ok okay yeah yes yep right sure i see wow cool nice got it")
 )
 STOP = _whole(
-    r"(?:(?:no|ok(?:ay)?|wait|stop(?: talking| it)?|(?:hold|hang) on|(?:be )?quiet|shush|(?:that's )?enough|please)\b\W*)*"
-    r"(?:wait|stop(?: talking| it)?|(?:hold|hang) on|quiet|shush|enough)"
+    r"(?:(?:no|ok(?:ay)?|wait|stop(?: talking| it)?|(?:hold|hang) on|please)\b\W*)*"
+    r"(?:wait|stop(?: talking| it)?|(?:hold|hang) on|(?:be )?quiet|shush|(?:that's )?enough)"
 )
-YES = _whole(
-    r"(?:(?:yes|yeah|yep|sure|correct|confirm(?:ed)?|do it|go ahead|please(?: do)?|(?:forget|erase) it)\b\W*)+"
-)
+YES = _whole(r"(?:(?:yes|yeah|yep|sure|correct|confirm|do it|go ahead|please do|(?:forget|erase) it)\b\W*)+")
 NO = _whole(r"(?:(?:no|nope|don't|cancel|never mind|keep it|leave it|thanks|wait|stop)\b\W*)+")
 REPEAT = _whole(
     rf"{_ASKING}(?:say (?:that|it) again|repeat(?: that| it| yourself)?|come again|pardon(?: me)?|what(?: was that)?"
@@ -73,18 +71,20 @@ LIVE_DATA = re.compile(
     re.IGNORECASE,
 )
 GREETING = "Hello! What's on your mind?"
-SMALL_TALK = [
-    (_whole(r"(?:(?:hello|hi|hey)(?: there)?\W*)?how(?: are you(?: doing)?|'s it going)(?: today)?"), "I'm well, thanks. How are you?"),
-    (_whole(r"(?:hello|hi|hey|good (?:morning|afternoon|evening))(?: there)?"), GREETING),
-    (_whole(r"(?:\w+\W+)?(?:thanks|thank you)(?: (?:very|so) much| a lot)?"), "You're welcome."),
-    (_whole(r"(?:\w+\W+){0,2}(?:(?:good)?bye|good ?night|see you(?: later| soon)?|talk later)"), "Goodbye for now."),
-    (_whole(r"who are you|what(?:'s| is) your name|what are you"), "I'm Clarion, a voice assistant that remembers."),
-    (_whole(r"what (?:can|do) you do|help"), "I remember what you tell me, and answer questions. Tell me something, and ask about it later."),
-    (_whole(r"never ?mind|forget (?:about )?it"), "All right."),
-]  # fmt: skip
+_SMALL_TALK = {
+    r"(?:(?:hello|hi|hey)(?: there)?\W*)?how(?: are you(?: doing)?|'s it going)(?: today)?": "I'm well. How are you?",
+    r"(?:hello|hi|hey|good (?:morning|afternoon|evening))(?: there)?": GREETING,
+    r"(?:\w+\W+)?(?:thanks|thank you)(?: (?:very|so) much| a lot)?": "You're welcome.",
+    r"(?:\w+\W+){0,2}(?:(?:good)?bye|good ?night|see you(?: later| soon)?|talk later)": "Goodbye for now.",
+    r"who are you|what(?:'s| is) your name|what are you": "I'm Clarion, a voice assistant that remembers.",
+    r"what (?:can|do) you do|help": "I remember what you tell me. Tell me something, and ask about it later.",
+    r"never ?mind|forget (?:about )?it": "All right.",
+}
+SMALL_TALK = [(_whole(form), reply) for form, reply in _SMALL_TALK.items()]
 # A whole clause about the user or their things, as against a fragment or a remark to the agent.
 FACT = re.compile(
-    r"(?!.*\b(?:you|your|think|guess|mean|know|wish|agree|bored)\b)(?:(?:i|we)(?:'\w+)?(?: \S+){2}|(?:my|our|the)(?: \S+){3}"
+    r"(?!.*\b(?:you|your|think|guess|mean|know|wish|agree|bored)\b)"
+    r"(?:(?:i|we)(?:'\w+)?(?: \S+){2}|(?:my|our|the)(?: \S+){3}"
     r"|(?-i:(?!(?:It|That|This|There|What|He|She|They)\b)[A-Z][a-z]+)(?:'s \w+)? (?:is|has|was|\w{2,}(?:s|ed)) \S)",
     re.IGNORECASE,
 )

@@ -19,8 +19,8 @@ _PERSON = re.compile(
 _BEFORE_A_SUBJECT = re.compile(r"(^|[.,;] |\b(and|but|that|if|when|think|said|know|so|because) )$", re.IGNORECASE)
 _HESITATION = re.compile(r",? \b(u+[mh]+|erm?|you know(?=,)|like(?=,))\b,?", re.IGNORECASE)
 _PREAMBLE = re.compile(
-    r"^(?:(?:can|could|would|will|do) you (?:please |happen to )?)?(?:tell me|remind me|remember|recall|know)(?: again)?,? "
-    r"(?=(?:wh(?:at|ere|en|o|ich|y)|how)\b)"
+    r"^(?:(?:can|could|would|will|do) you (?:please |happen to )?)?(?:tell me|remind me|remember|recall|know)"
+    r"(?: again)?,? (?=(?:wh(?:at|ere|en|o|ich|y)|how)\b)"
     r"|^i (?:(?:can't|cannot|don't) (?:remember|recall)|forg[eo]t|(?:was |am )?wonder(?:ing)?),? (?=wh|how)",
     re.IGNORECASE,
 )
@@ -34,7 +34,8 @@ _EMBEDDED = [
     (rf"{_WH}(?:'s| is) {_THING}( called| named| (?:allergic|afraid|scared) \w+| from| due| coming)?", r"\1 \2 is\3"),
     (rf"{_WH} (are|was|were) {_THING}( called| born)?", r"\1 \3 \2\4"),
     (
-        r"((?:wh\w+|how)(?: \w+)??) does (my \w+|(?-i:[A-Z])\w+) (live|work|like|play|want|drive|drink|eat|keep)( \w+ ?\w*)?",
+        r"((?:wh\w+|how)(?: \w+)??) does (my \w+|(?-i:[A-Z])\w+) "
+        r"(live|work|like|play|want|drive|drink|eat|keep)( \w+ ?\w*)?",
         r"\1 \2 \3s\4",
     ),
     (r"((?:wh\w+|how)(?: \w+)??) do (i|we) ([^,]{1,40})", r"\1 \2 \3"),

@@ -1,0 +1,116 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from runtime.deep.join import news
+from runtime.first import check, people, phrases, wording
+from runtime.first.corrections import corrected
+
+
+@pytest.mark.parametrize(
+    ("mine", "yours"),
+    [
+        ("I am sure my dog likes me.", "you are sure your dog likes you."),
+        ("We were in the US when I was ten.", "you were in the US when you were ten."),
+        ("I told you I'm late.", "you told me you're late."),
+        ("The flight is at 9 a.m. with Amy.", "the flight is at 9 a.m. with Amy."),
+    ],
+)
+def test_words_are_turned_round(mine, yours):
+    assert wording.turned(mine) == yours
+
+
+@pytest.mark.parametrize(
+    ("question", "admission"),
+    [
+        ("What is my brother's name?", "I don't know your brother's name."),
+        ("How old is my cat?", "I don't know how old your cat is."),
+        ("What is my father allergic to?", "I don't know what your father is allergic to."),
+        ("Where does my mother live?", "I don't know where your mother lives."),
+        ("Which gym do I go to?", "I don't know which gym you go to."),
+        ("Why did Sam leave?", "I don't know that."),
+    ],
+)
+def test_what_is_not_known_is_named(question, admission):
+    assert wording.not_knowing(question) == admission
+
+
+TOLD = ["My bike is red.", "The car needs tyres.", "I don't eat meat."]
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Your car is red.",
+        "You eat meat.",
+        "You live in Paris.",
+        "How is your wife?",
+        "She is a teacher.",
+        "The car is blue.",
+        "Say hello to Maria!",
+        "I've set a reminder.",
+        "I'll remind you tomorrow.",
+        "Your alarm has been set.",
+        "My dog is called Rex.",
+    ],
+)
+def test_an_invented_claim_is_not_spoken(sentence):
+    assert not check.may_say(sentence, TOLD, personal=True)
+
+
+@pytest.mark.parametrize(
+    "sentence", ["Your bike is red.", "You don't eat meat.", "That sounds fun.", "Do you ride your bike often?"]
+)
+def test_a_supported_or_harmless_sentence_is_spoken(sentence):
+    assert check.may_say(sentence, TOLD, personal=True)
+
+
+@pytest.mark.parametrize(
+    ("previous", "text", "meant"),
+    [
+        ("I work at Perch Robotics.", "No, I said Birch.", "I work at Birch Robotics."),
+        ("My sister is called Sean.", "It's spelled S-I-A-N.", "My sister is called Sian."),
+        ("The party is on Monday.", "Sorry, I meant Saturday.", "The party is on Saturday."),
+        ("My locker is 14.", "No, I said 40, not 14.", "My locker is 40."),
+        ("What is my dock called?", "I said dog.", "What is my dog called?"),
+        ("I like tea.", "I said goodbye to my aunt at the station.", None),
+        ("I like tea.", "No.", None),
+    ],
+)
+def test_corrections(previous, text, meant):
+    assert corrected(previous, text) == meant
+
+
+def test_a_fact_about_one_person_does_not_answer_for_another():
+    assert people.aligned("What is my father allergic to?", "My sister is allergic to nuts.") is None
+    assert people.aligned("When is my birthday?", "My mum's birthday is in May.") is None
+    assert people.aligned("Where do I live?", "My in-laws live in Cork.") is None
+    assert people.aligned("How old is my daughter?", "Ada is nine.", ["My daughter Ada swims."]) == "How old is Ada?"
+
+
+@pytest.mark.parametrize(
+    ("sentence", "kept"),
+    [
+        ("Your dog is called Biscuit.", ""),
+        ("Your dog's name is Biscuit!", ""),
+        ("Your dog is called Biscuit, and he is three.", "And he is three."),
+        ("He is three.", "He is three."),
+        ("Sorry, actually he is called Bandit.", "Sorry, actually he is called Bandit."),
+        ("Your dog is not called Biscuit.", "Sorry, actually: Your dog is not called Biscuit."),
+    ],
+)
+def test_the_deep_model_adds_or_corrects_but_does_not_repeat(sentence, kept):
+    assert news(sentence, "Your dog is called Biscuit.", stated=True) == kept
+
+
+WORDS = "I my we you what is no said forget , . ? - 's dog Max not that um remember A B 3".split()  # noqa: SIM905
+
+
+@given(*[st.one_of(st.text(max_size=60), st.lists(st.sampled_from(WORDS), max_size=12).map(" ".join))] * 2)
+def test_any_text_gets_a_sentence_and_no_error(text, other):
+    question = wording.bare_question(text)
+    assert wording.not_knowing(question).startswith("I don't know")
+    assert wording.subject(question).endswith(".")
+    assert corrected(other, text) != ""
+    assert phrases.question_answered(other, text) in other
+    assert check.supported(text, [text]) or len(text.split()) > 1
