@@ -65,18 +65,18 @@ def _overturns(old: Claim, new: Claim) -> bool:
         if differing:
             # A new time leaves the old day standing, but a new day is a new appointment.
             covers = "day" in differing or old.values.keys() <= new.values.keys()
-            return covers and not (old.negated or new.negated) and any(_single(kind, old, new) for kind in differing)
+            return covers and not (old.negated or new.negated) and all(_single(kind, old, new) for kind in differing)
     return new.announced and _rivals(old, new)
 
 
 def _single(kind: str, old: Claim, new: Claim) -> bool:
     """Whether a thing has only one value of this kind."""
     if kind == "number" and _ONE_NUMBER.fullmatch(new.verb):
-        return True
+        return bool(new.frame) or new.verb == "is"
     if kind == "name":
         if new.verb == "is" and not new.frame:
             return True
-        if (new.verb != "is" and new.frame <= _ONE_NAME) or "marri" in new.frame:
+        if (new.verb != "is" and new.frame <= _ONE_NAME) or new.frame - {"byto"} in ({"marri"}, {"date"}):
             return bool(new.frame)
         thing = new.verb == "is" and not claims.PEOPLE.search(new.subject)
         purpose = new.verb.startswith("use") and len(new.frame) > 1

@@ -39,8 +39,14 @@ _ALSO = _any("also|too|as well|another|other|second (?!floor)\\w+|sometimes|part
 _UNREAL = _any(
     r"if|might|(?-i:may)|maybe|perhaps|would|could|should|will|wish|hopes?|wants?|plans?|planning|thinking|going to"
     r"|used to|was|were|did|says?|said|thinks|dreamt?|ago|when|almost|nearly|in (?:19|20)\d\d"
+    # Opinions, the past, and words that point at something outside the clause.
+    r"|think|thought|know|knew|guess|mean|suppose|believe|feel|see|remember|had|it|that|those|these|them|him|you"
+    r"|this(?! (?:week|month|year|spring|summer|autumn|winter|\w+day))|like,"
 )
-_NEGATED = _any("(?:do |does )?not|no longer|never|(?:have |has )?(?:stopped|quit|gave up|given up)")
+_NEGATED = re.compile(
+    r"^(?:(am |is |are |can )|do |does |have |has )?(?:not|no longer|never|stopped|quit|gave up|given up) "
+    r"|^(have |has )no "
+)
 _SUBJECT = re.compile(
     r"(i|we|(?:my|our|the|(?-i:[A-Z])\w+'s) [\w'-]+(?: [\w'-]+){0,4}?"
     r"(?= (?:is|are|has|have|does|do|live|work(?= at))\b)"
@@ -48,7 +54,8 @@ _SUBJECT = re.compile(
     r"|(?:my|our|the) \w+s(?= (?:go|come|start|open|leave|cost)\b)"
     r"|(?!(?:he|she|it|they|that|this|these|those|there|you|here|what|his|her|their|your|an?"
     r"|every\w*|some\w*|no(?:thing|body)?)\b)"
-    r"(?:\w+(?: \w+){1,2}?(?= (?:is|has)\b)(?<! now)|(?-i:[A-Z])\w+)) (.+)",
+    r"(?:\w+(?: \w+){1,2}?(?= (?:is|has)\b)(?<! now)"
+    r"|(?-i:[A-Z])\w+(?= (?:no longer|got|quit|left|\w+(?:s|ed))\b))) (.+)",
     re.IGNORECASE,
 )
 # Ways to word a change, each rewritten as the state that it leads to.
@@ -148,6 +155,7 @@ def read(statement: str) -> tuple[Claim, ...]:
 
 
 def _claim(clause: str, plain: str, announced: bool) -> Claim:
+    plain = re.sub(r",? \b(?:u[mh]|er)\b,?", "", plain)
     plain = re.sub(r"(?:, | and )not .*|,? (?:instead of|rather than) .*", "", plain)
     plain = re.sub(r"(?i)(?<=my )new |(?<=our )new |(?<=the )new |^now,? ", "", plain)
     plain = " ".join(_NOW.sub("", plain).split()).strip(" ,")
@@ -161,7 +169,7 @@ def _claim(clause: str, plain: str, announced: bool) -> Claim:
     for pattern, state in _ENDINGS.items():
         predicate = re.sub(pattern, state, predicate)
     negated = bool(_NEGATED.search(predicate))
-    predicate = " ".join(_NEGATED.sub("", predicate).split())
+    predicate = _NEGATED.sub(r"\1\2", predicate)
     person = bool(PEOPLE.fullmatch(who.split()[-1])) or (" " not in who and not _TO_A_TIME.search(predicate))
     for pattern, state in (_PERSONAL if person else _THINGS).items():
         if re.match(pattern, predicate, re.IGNORECASE):
