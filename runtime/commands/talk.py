@@ -10,14 +10,13 @@ from urllib.parse import urlencode
 import click
 import tzlocal
 
-from runtime.options import option
-from runtime.settings import Settings
+from runtime import options
 
 
 @click.command()
-@option("--url", default=f"http://{Settings.host}:{Settings.port}", help="The server's address.")
-@option("--key", help="A key, if the server has any. It decides the user.")
-@option("--user", help="Whose memory, on a server without keys.")
+@options.url
+@options.key
+@options.option("--user", help="Whose memory, on a server without keys.")
 @click.option("--conversation", metavar="ID", help="A conversation to start, or to go on with.")
 @click.option("--text", is_flag=True, help="Type and read, in place of speaking and listening.")
 @click.option("--wav", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="A recording to say.")

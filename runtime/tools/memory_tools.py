@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, ValidationError
+from pydantic.json_schema import GenerateJsonSchema, NoDefault
 
 from llm_adapters.protocol import Tool
 from memory import envelope, periods
@@ -14,7 +15,7 @@ from memory.service import MemoryService
 
 LONGEST_QUOTE = 1500
 MOST_LISTED = 50
-Id = Annotated[int, Field(ge=1, lt=2**63)]
+Id = Annotated[int, Field(ge=1, le=2**53 - 1)]  # the most that JavaScript can hold
 Query = Annotated[str, Field(min_length=1, max_length=2000)]
 
 
@@ -106,8 +107,21 @@ REQUESTS: Mapping[str, type[Request]] = {
 }
 
 
+class _Plain(GenerateJsonSchema):
+    """Titles and "or null" cost tokens, and some providers refuse the second."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def nullable_schema(self, schema: Any) -> dict[str, Any]:
+        return self.generate_inner(schema["schema"])
+
+    def get_default_value(self, schema: Any) -> Any:
+        return NoDefault if schema["default"] is None else schema["default"]
+
+
 def described(requests: Mapping[str, type[Request]] = REQUESTS) -> list[Tool]:
-    schemas = {name: request.model_json_schema() for name, request in requests.items()}
+    schemas = {name: request.model_json_schema(schema_generator=_Plain) for name, request in requests.items()}
     return [Tool(name, " ".join(schema.pop("description").split()), schema) for name, schema in schemas.items()]
 
 
