@@ -62,6 +62,7 @@ class Conversation:
         await self.leave()
         self.caller, self._record = caller, Record(self._services.memory, caller)
         self.history, self._key_facts, self._to_confirm = History(), "", None
+        self._floor.listener.hints = ()
         self.trace = Trace(caller.user, caller.conversation_id)
         with suppress(StoreError):
             self.history = await self._record.load()
@@ -121,6 +122,7 @@ class Conversation:
     def expect_turn(self) -> None:
         self.trace = Trace(self.caller.user, self.caller.conversation_id, spoken=True)
         self._spawn("forgotten", self._drop_forgotten())
+        self._spawn("hints", self._learn_names())
 
     def speculate(self, text: str) -> None:
         """The user has paused, so get the reply ready in case they have finished."""
@@ -286,6 +288,10 @@ class Conversation:
             await self._services.memory.warm(self.caller.user)
             if self._services.deep:
                 self._key_facts = await self._services.memory.briefing(self.caller.user, self.caller.timezone)
+
+    async def _learn_names(self) -> None:
+        with suppress(StoreError):
+            self._floor.listener.hints = await self._services.memory.names(self.caller.user)
 
     async def _drop_forgotten(self) -> None:
         with suppress(StoreError):

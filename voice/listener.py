@@ -14,6 +14,7 @@ from voice.turns import LONGEST_STRETCH, Abandon, Action, Stretch, TurnEvent, Tu
 from voice.vad import Vad
 
 STALL_S = 0.5
+FADED = 0.03
 BATCH_FRAMES = 32
 MOST_WAITING_STRETCHES = 4
 
@@ -30,6 +31,7 @@ class Listener:
         self.transcribed_during = (0.0, 0.0)
         self._vad, self._stt, self._tasks, self._on_event = vad.stream(), stt, tasks, on_event
         self._framer = Framer(AudioFormat())
+        self._loudest = 0.0
         self._frames: deque[Samples] = deque(maxlen=2 * LONGEST_STRETCH)
         self._jobs: dict[Stretch, asyncio.Task[None]] = {}
         self._one_at_a_time = asyncio.Lock()  # so that one caller's backlog cannot hold up the others
@@ -68,7 +70,10 @@ class Listener:
         if could_start and self.echo.explains(self._last(COMPARED_FRAMES)):
             probability = 0
         actions = self.turns.frame(probability)
-        if self.turns.last_voiced == self.turns.now:
+        # The detector lets go of a voice some frames late, so the end of speech is taken from the level.
+        peak = float(np.abs(frame).max())
+        self._loudest = max(self._loudest, peak) if self.turns.speaking else 0
+        if self.turns.last_voiced == self.turns.now and peak >= FADED * self._loudest:
             self.speech_ended_at = arrived
         self._act(actions)
 

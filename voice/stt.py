@@ -27,7 +27,7 @@ STEPS_PER_S = 50
 SILENCE_STEPS = 700
 SILENCE_LEVEL = -0.6  # the log-mel floor beside speech of ordinary loudness
 TOKENS_PER_S = 8
-HINT_TOKENS = 40
+HINT_TOKENS = 48
 LONGEST_NOISE_S = 0.8
 LOOP = re.compile(r"(\b\w+\W+\w+\W+(?:\w+\W+){0,8}?)\1{2}", re.IGNORECASE)
 SOUND_CAPTION = re.compile(r"\[[^]]*]|\([^)]*\)|\*[^*]*\*|♪")
@@ -90,7 +90,7 @@ class Transcriber:
     def _decode(self, encoded: StorageView, seconds: float, language: str, hints: Sequence[str]) -> _Guess:
         model = self._whisper.model
         tokenizer = Tokenizer(self._whisper.hf_tokenizer, model.is_multilingual, "transcribe", language)
-        hinted = tokenizer.encode(f" {', '.join(hints)}.")[-HINT_TOKENS:] if hints else []
+        hinted = tokenizer.encode(f" {', '.join(hints)}.")[:HINT_TOKENS] if hints else []
         prompt = self._whisper.get_prompt(tokenizer, hinted, without_timestamps=True)
         # Nobody speaks faster than this, so a loop is cut short. CTranslate2 writes half of `max_length`.
         most = min(12 + int(TOKENS_PER_S * seconds), 220)

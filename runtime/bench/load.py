@@ -32,11 +32,15 @@ async def record(texts: Sequence[str]) -> list[Samples]:
     return [0.7 * await voice.say(text, 1, FORMAT.rate) for text in texts]
 
 
-async def converse(server: Server, user: str, questions: Sequence[Samples], turns: int) -> list[float | None]:
-    """Each turn's wait for the first sound, or None if none came."""
+async def remember(server: Server, user: str) -> None:
     async with httpx2.AsyncClient(base_url=server.url) as http:
         for fact in FACTS:
             (await http.post("/store", json={"text": fact, "user_id": user})).raise_for_status()
+
+
+async def converse(server: Server, user: str, questions: Sequence[Samples], turns: int) -> list[float | None]:
+    """Each turn's wait for the first sound, or None if none came."""
+    await remember(server, user)
     chance, waits = random.Random(user), []
     order = chance.sample(list(questions), len(questions))
     async with calling(server.socket_url(user_id=user)) as caller:
@@ -51,7 +55,7 @@ async def converse(server: Server, user: str, questions: Sequence[Samples], turn
     return waits
 
 
-async def crowd(server: Server, callers: int, turns: int, name: str = "caller") -> dict[str, list[float | None]]:
-    questions, users = await record(list(FACTS.values())), [f"{name}-{number + 1}" for number in range(callers)]
+async def crowd(server: Server, callers: int, turns: int) -> dict[str, list[float | None]]:
+    questions, users = await record(list(FACTS.values())), [f"caller-{number + 1}" for number in range(callers)]
     waits = await asyncio.gather(*(converse(server, user, questions, turns) for user in users))
     return dict(zip(users, waits, strict=True))

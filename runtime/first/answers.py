@@ -19,6 +19,7 @@ WORDS_BEFORE_ANSWER = 4
 # Chosen on benchmarks/data/robin.json and sam.json.
 SURE = 3.0
 ENOUGH = 3.3
+PLAUSIBLE = 2.3
 BEYOND_DOUBT = 5.0
 AS_GOOD_WITHIN = 0.8
 NEAR = 0.4
@@ -38,11 +39,19 @@ NEW_CLAUSE = re.compile(r"(?:,? (?:and|but|so)|[,;]) (?=(?:he|she|it|they|I|we|m
 
 @dataclass(frozen=True)
 class Answer:
-    """`found` is false if `text` is only a near memory, or empty."""
+    """Unless it is `found`, `text` is only a near memory, or empty."""
 
     text: str
     used: tuple[int, ...] = ()
-    found: bool = False
+    strength: float = 0
+
+    @property
+    def found(self) -> bool:
+        return self.strength >= PLAUSIBLE
+
+    @property
+    def beyond_doubt(self) -> bool:
+        return self.strength >= BEYOND_DOUBT
 
 
 @dataclass(frozen=True)
@@ -87,7 +96,7 @@ async def answer(reader: Reader, question: str, hits: Sequence[Hit], now: dateti
     facts = [(hit.memory, passage) for hit in hits if (passage := _passage(question, hit.memory))]
     passages = [passage for _, passage in facts]
     to_read = [
-        (memory, fit.rephrased(asked, passage), passage)
+        (memory, fit.rephrased(fit.reheard(asked, passage), passage), passage)
         for memory, passage in facts
         if (asked := people.aligned(question, passage, passages))
     ][:MOST_READ]
@@ -97,6 +106,10 @@ async def answer(reader: Reader, question: str, hits: Sequence[Hit], now: dateti
     if equals := [each for each in candidates if each.strength >= least]:
         equals += [each for each in candidates if each not in equals and each.updates(equals[0])]
         return _tell(sorted(equals, key=lambda each: each.memory.said_at, reverse=True), now)
+    best = max(candidates, key=lambda each: each.strength, default=None)
+    if best and best.strength >= PLAUSIBLE:
+        closest = quote(best.memory, _statement(best)[1], now)
+        return Answer(f"The closest I have is this. {closest}", (best.memory.id,), best.strength)
     for each in sorted(candidates, key=lambda each: -each.reading.closeness):
         if each.overlap and each.reading.closeness > NEAR and len(each.passage.split()) <= LONGEST_NEAR_WORDS:
             return Answer(quote(each.memory, each.passage, now, sourced=True), (each.memory.id,))
@@ -135,7 +148,7 @@ def _passage(question: str, memory: Memory) -> str:
 
 def _tell(equals: list[_Candidate], now: datetime) -> Answer:
     """The newest first. A second that says something else may be just as true, so it is told too."""
-    first = equals[0]
+    first, strength = equals[0], max(each.strength for each in equals)
     lead, statement = _statement(first)
     text = quote(first.memory, statement, now, sourced=bool(YES_OR_NO.match(first.question)))
     plain = first.memory.role == "user" and not first.memory.speaker and not _is_dated(first.memory, statement, now)
@@ -145,8 +158,8 @@ def _tell(equals: list[_Candidate], now: datetime) -> Answer:
     for other in [] if CHANGE.search(first.passage) else equals[1:2]:
         also = quote(other.memory, _statement(other)[1], now, sourced=True).replace("You told", "You also told", 1)
         if not set(terms(other.span)) & set(terms(statement)) and len(f"{text} {also}".split()) <= LONGEST_QUOTE_WORDS:
-            return Answer(f"{text} {also}", (first.memory.id, other.memory.id), found=True)
-    return Answer(text, (first.memory.id,), found=True)
+            return Answer(f"{text} {also}", (first.memory.id, other.memory.id), strength)
+    return Answer(text, (first.memory.id,), strength)
 
 
 def _statement(candidate: _Candidate) -> tuple[str, str]:

@@ -12,8 +12,8 @@ ADDRESSES_USER = re.compile(r"\b(you|your|yours|we|our)\b", re.IGNORECASE)
 COURTESY = re.compile(
     r"\b(you(?:'re| are) (?:very )?welcome|(?:thank|help|assist|tell|give|show|for|to|with|wish|see|hear|let) you"
     r"|you (?:can|could|should|might|may|need|will need|have to|must|just|simply|get|know|mean)"
-    r"|you'll (?:need|want|find)|(?:if|when|whenever|unless|until|before|once|hope) you(?:'re|'d|'ve|'ll)?|(?:let|tell) us|we (?:can|could)"
-    r"|your (?:question|day|time|way|best|own|help|answer))\b",
+    r"|you'll (?:need|want|find)|(?:if|when|whenever|unless|until|before|once|hope) you(?:'re|'d|'ve|'ll)?"
+    r"|(?:let|tell) us|we (?:can|could)|your (?:question|day|time|way|best|own|help|answer))\b",
     re.IGNORECASE,
 )
 PRESUMES = re.compile(r"\b(?:your|our) ((?:\w+ )?\w+)", re.IGNORECASE)

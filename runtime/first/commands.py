@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from memory import periods, sentences
-from memory.records import Filters, Memory
+from memory.records import Filters, Hit, Memory
 from memory.service import MemoryService
 from memory.words import terms
 from runtime.first import answers, people, phrases, wording
@@ -66,7 +66,7 @@ def ask_to_forget(doomed: list[Memory], turn: Turn) -> Plan:
     facts = [each for each in doomed if sentences.stated(each.text, each.role)] or doomed
     ids, named = tuple(each.id for each in doomed), facts[:MOST_NAMED]
     which = f"those, and {len(facts) - len(named)} more" if facts != named else "that" if len(facts) == 1 else "those"
-    return Plan(f"{_quotes(named, turn)} Shall I forget {which}?", used=ids, to_confirm=Erasure(ids))
+    return Plan(f"{_quotes(named, turn)} Shall I forget {which}?", hits=_hits(named), used=ids, to_confirm=Erasure(ids))
 
 
 async def _recount(memory: MemoryService, turn: Turn, about: str) -> Plan | None:
@@ -87,7 +87,11 @@ async def _recount(memory: MemoryService, turn: Turn, about: str) -> Plan | None
         return Plan(f"I don't remember anything {'from then' if period else 'about that'}.", deep="optional")
     more = " There's more, if you ask about something." if len(facts) > MOST_RECOUNTED else ""
     facts = facts[:MOST_RECOUNTED]
-    return Plan(_quotes(facts, turn) + more, deep="optional", used=tuple(each.id for each in facts))
+    return Plan(_quotes(facts, turn) + more, deep="optional", hits=_hits(facts), used=tuple(each.id for each in facts))
+
+
+def _hits(memories: list[Memory]) -> list[Hit]:
+    return [Hit(each, 1.0) for each in memories]
 
 
 def _quotes(memories: list[Memory], turn: Turn) -> str:

@@ -1,9 +1,10 @@
 """Whether what the reader picked out can be the answer: a "where" is not answered by a date."""
 
 import re
+from difflib import get_close_matches
 
 from memory import values
-from memory.words import terms
+from memory.words import terms, words
 from runtime.first import people
 
 _WHEN = re.compile(
@@ -28,6 +29,20 @@ def rephrased(question: str, fact: str) -> str:
         if (match := re.fullmatch(asked, question, re.IGNORECASE)) and re.search(told, fact, re.IGNORECASE):
             return match.expand(plainer)
     return question
+
+
+def reheard(question: str, fact: str) -> str:
+    """With a word mended that was probably misheard: "the tea meeting", beside a fact about the team meeting."""
+    told = {word: terms(word) for word in words(fact)}
+    asked = {word: terms(word) for word in re.findall(r"\w{3,}", question) if terms(word)}
+    missing = [word for word, stem in asked.items() if stem not in told.values()]
+    if len(missing) != 1 or len(asked) < 2 or people.mentions_anyone(missing[0]):
+        return question
+    heard = missing[0].lower()
+    alike = [word for word, stem in told.items() if stem and stem not in asked.values() and word[:1] == heard[:1]]
+    meant = get_close_matches(heard, alike, n=1, cutoff=0.8)
+    # The end of a longer word is often taken for a small word of its own: "lock a" for "locker".
+    return re.sub(rf"\b{missing[0]}( (a|er|or|in))?\b", meant[0], question) if meant else question
 
 
 def right_kind(question: str, span: str, passage: str) -> bool | None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from memory.periods import MONTH, WEEKDAY
 from memory.words import STOP_WORDS, terms
 
 # Each group is one relation. A word in several groups can stand for any of them.
@@ -15,13 +16,14 @@ RELATIONS = """mother mum mom mummy mommy parent;father dad daddy parent;wife sp
 _GROUPS = [frozenset(group.split()) for group in RELATIONS.split(";")]
 _RELATION = rf"\b({'|'.join(sorted(frozenset().union(*_GROUPS)))})s?\b"
 _NAME = r"(?-i:\b[A-Z][a-z]+\b)"
+_NOT_NAMES = STOP_WORDS | {*f"{MONTH}|{WEEKDAY}".split("|")}
 _SELF = re.compile(r"\b(i|we|me|us)\b", re.IGNORECASE)
 _OWNER = re.compile(rf"(?:{_RELATION}|{_NAME})(?=(?:'s?| has| have)\b)", re.IGNORECASE)
 
 
 def names(text: str) -> set[str]:
     """Capitalised words, bar the first of a sentence."""
-    return {name.lower() for name in re.findall(rf"(?<=[\w,] ){_NAME}", text)} - STOP_WORDS
+    return {name.lower() for name in re.findall(rf"(?<=[\w,] ){_NAME}", text)} - _NOT_NAMES
 
 
 def is_personal(text: str) -> bool:

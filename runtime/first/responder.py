@@ -76,13 +76,13 @@ class Responder:
             )
 
     async def _answer(self, turn: Turn, question: str, hits: list[Hit]) -> Plan:
-        advice = phrases.ADVICE.search(question)
         answer = await answers.answer(self._reader, question, hits, turn.now)
         drawn_on = [hit for hit in hits if hit.memory.id in answer.used]
-        if answer.found and not (advice and not people.is_personal(question) and "should" in question):
+        private = answer.beyond_doubt or await self._is_private(question, hits)
+        if private and answer.found:
             opening = await self._from_latents(turn, question, drawn_on) or answer.text
             return Plan(opening, deep="optional", hits=drawn_on, used=answer.used)
-        if not advice and await self._is_private(turn, question, hits):
+        if private:
             opening = f"{wording.not_knowing(question)} {answer.text}".strip()
             plan = Plan(opening, deep="optional", hits=drawn_on, used=answer.used)
             # A tool may know what no memory does.
@@ -91,8 +91,10 @@ class Responder:
         words = partial(chat.answer, self._local, turn, UNSURE)
         return Plan(wording.subject(question), deep="needed", fallback=words) if turn.has_deep else Plan(model=words)
 
-    async def _is_private(self, turn: Turn, question: str, hits: Sequence[Hit]) -> bool:
+    async def _is_private(self, question: str, hits: Sequence[Hit]) -> bool:
         """Whether only the user could have told us, so that a model could only guess."""
+        if phrases.ADVICE.search(question):
+            return False
         named = terms(" ".join([*people.names(question), *re.findall(r"\bthe (\w+)", question)]))
         known = any(set(named).intersection(terms(hit.memory.text)) for hit in hits)
         return bool(phrases.ABOUT_SELF.search(question)) or await self._kinds.is_private(question, known)

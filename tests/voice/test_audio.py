@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -18,7 +20,7 @@ def test_a_codec_gives_back_what_it_was_given(codec):
 def test_frames_do_not_depend_on_where_the_bytes_were_cut(breaks):
     data, framer = AudioFormat().encode(TONE), Framer(AudioFormat())
     cuts = [0, *sorted(breaks), len(data)]
-    frames = np.concatenate([framer.frames(data[start:end]) for start, end in zip(cuts, cuts[1:], strict=False)])
+    frames = np.concatenate([framer.frames(data[start:end]) for start, end in pairwise(cuts)])
     whole = Framer(AudioFormat()).frames(data)
     assert frames.shape == whole.shape == (len(whole), FRAME)
     assert np.allclose(frames, whole, atol=1e-4)

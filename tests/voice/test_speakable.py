@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -32,7 +34,7 @@ def test_only_words_are_spoken_in_whole_sentences(text):
 def test_where_the_tokens_break_makes_no_difference(texts, breaks):
     text = "\n".join(texts)
     cuts = [0, *sorted(breaks), len(text) + 200]
-    assert streamed(text[start:end] for start, end in zip(cuts, cuts[1:], strict=False)) == split(text)
+    assert streamed(text[start:end] for start, end in pairwise(cuts)) == split(text)
 
 
 @given(st.text(st.sampled_from("ab C.,!? \n"), max_size=700), st.booleans())
