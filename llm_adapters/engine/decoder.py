@@ -91,7 +91,7 @@ class Decoder:
         lengths = [len(text) for text in texts]
         starts = [start for start, text in zip(accumulate(lengths, initial=0), texts, strict=False) for _ in text]
         self._prefixes.forget_cells()
-        return self._pass(adapter, [token for text in texts for token in text], 0, starts).split(lengths)
+        return torch.split(self._pass(adapter, [token for text in texts for token in text], 0, starts), lengths)
 
     def _advance(self, adapter: str | None, tokens: Sequence[Token], done: int, size: int) -> tuple[int, Tensor]:
         """Read one more slice. If others have pushed this text out of the cache, catch up first, or none might end."""

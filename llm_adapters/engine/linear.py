@@ -103,7 +103,7 @@ def _int8(weight: Tensor, placement: Placement) -> Linear:
         fine, fine_tops, _ = bnb.int8_vectorwise_quant(half.addcmul(coarse, tops[:, None], value=-1 / 127).half())
         product = bnb.int8_linear_matmul(torch.cat([coarse, fine]), whole)
         both: Tensor = bnb.int8_mm_dequant(product, torch.cat([tops, fine_tops]), weight_tops)
-        return both.unflatten(0, (2, -1)).sum(0).to(rows.dtype)
+        return both.view(2, len(rows), -1).sum(0).to(rows.dtype)
 
     return linear
 
@@ -111,4 +111,4 @@ def _int8(weight: Tensor, placement: Placement) -> Linear:
 def _int4(weight: Tensor, placement: Placement) -> Linear:
     bnb = _bitsandbytes()
     packed, state = bnb.functional.quantize_4bit(placement.put(weight), quant_type="nf4")
-    return lambda rows: bnb.matmul_4bit(rows, packed, quant_state=state)
+    return partial(bnb.matmul_4bit, B=packed, quant_state=state)
