@@ -115,3 +115,26 @@ lines = Table(
     Index("lines_by_id", "user_id", "conversation_id", "line_id", unique=True),
     sqlite_autoincrement=True,
 )
+
+# A revoked key keeps its row, so that revoking the last one does not open the server again.
+access_keys = Table(
+    "access_keys",
+    tables,
+    Column("id", Text, primary_key=True),
+    Column("holder", Text, nullable=False),  # the user
+    Column("acts_for", JSON, nullable=False),
+    Column("label", Text, nullable=False),
+    Column("digest", Text, unique=True),  # of the secret; a key has either this or a public key
+    Column("public_key", LargeBinary),
+    Column("created_at", DateTime, nullable=False),  # UTC
+    Column("revoked_at", DateTime),
+)
+
+# The signed requests that were served lately.
+access_nonces = Table(
+    "access_nonces",
+    tables,
+    Column("digest", Text, primary_key=True),
+    Column("signed_at", BigInteger, nullable=False),  # Unix seconds
+    Index("access_nonces_by_age", "signed_at"),
+)

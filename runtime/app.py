@@ -6,6 +6,7 @@ from fastapi import FastAPI
 from starlette.types import Lifespan
 
 from runtime import page
+from runtime.access.keyring import Keyring
 from runtime.api import agents, memory, traces, transfer
 from runtime.dashboards import metrics
 from runtime.guard import Guard
@@ -18,7 +19,7 @@ def create_app(settings: Settings, lifespan: Lifespan[FastAPI] | None = None) ->
     """Only the page is served until `attach` is called."""
     # FastAPI's documentation pages load their scripts from the internet; /openapi.json does not.
     app = FastAPI(title="Clarion", version=version("clarion"), lifespan=lifespan, docs_url=None, redoc_url=None)
-    app.add_middleware(Guard, hosts=[settings.host])
+    app.add_middleware(Guard, settings=settings)
     for module in (endpoint, agents, metrics, memory, transfer, traces, page):
         app.include_router(module.router)
     return app
@@ -27,3 +28,4 @@ def create_app(settings: Settings, lifespan: Lifespan[FastAPI] | None = None) ->
 def attach(app: FastAPI, services: Services) -> None:
     app.state.memory, app.state.services = services.memory, services
     app.state.metrics = metrics.observe(services)
+    app.state.keyring = Keyring(services.memory.database)

@@ -1,50 +1,103 @@
-"""Refuses requests that a stranger's page could make, and holds the others until the models are warm."""
+"""The door: every request passes here before any route, so a new route is closed unless it is named below."""
 
-from collections.abc import Collection
-from urllib.parse import urlsplit
+import asyncio
+from contextlib import nullcontext, suppress
 
-from starlette.requests import HTTPConnection
-from starlette.responses import JSONResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.requests import HTTPConnection, Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
-PAGE = "/static/"
-PROXIED = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+from memory.records import StoreError
+from runtime.access import bodies, loopback
+from runtime.access.keyring import Keyring
+from runtime.access.keys import KEYLESS, Key
+from runtime.access.rates import Requests
+from runtime.access.refusal import Denied
+from runtime.settings import Settings
+from runtime.sockets import GOODBYE_S, POLICY_VIOLATION
+
+OPEN = ("/health", "/openapi.json")  # and the page
+STREAMED = ("/import",)  # with limits of its own
+_SUBPROTOCOL = "openai-insecure-api-key."
+_KEY = "clarion.key"
+
+
+def key_of(request: HTTPConnection) -> Key | None:
+    """None on an open route of a server that has keys."""
+    key: Key | None = request.scope.get(_KEY, KEYLESS)
+    return key
+
+
+def user_of(request: HTTPConnection, asked: str | None) -> str:
+    if not (key := key_of(request)):
+        raise Denied(401, "This needs a key.")
+    return key.user_for(asked)
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, hosts: Collection[str]) -> None:
-        self._app, self._hosts = app, {*LOOPBACK, *hosts}
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app, self._host, self._requests = app, settings.host, Requests(settings.max_request_rate)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = None if scope["type"] == "lifespan" else self._refusal(HTTPConnection(scope))
-        await (refusal or self._app)(scope, receive, send)
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+        answered = False
 
-    def _refusal(self, request: HTTPConnection) -> JSONResponse | None:
-        host, origin, path = (
-            request.headers.get("host", "").lower(),
-            request.headers.get("origin"),
-            request.scope["path"],
-        )
-        is_page = path == "/" or path.startswith(PAGE)
-        # Another site can point its own name at this machine, so the name must be one of ours.
-        if _name(host) not in self._hosts:
-            return JSONResponse({"detail": "This server does not answer to that Host."}, 421)
-        # A tunnel makes the whole world look like loopback.
-        if any(header in request.headers for header in PROXIED):
-            return JSONResponse({"detail": "A server without keys refuses requests that came through a proxy."}, 403)
-        cross_site = request.headers.get("sec-fetch-site") in ("cross-site", "same-site") and not is_page
-        if cross_site or (origin is not None and origin.lower().partition("://")[2] != host):
-            return JSONResponse({"detail": "Requests from another site's page are refused."}, 403)
-        if not is_page and not hasattr(request.app.state, "services"):
-            return JSONResponse(
-                {"status": "loading", "detail": "The models are still loading."}, 503, {"Retry-After": "1"}
-            )
+        async def noting(message: Message) -> None:
+            nonlocal answered
+            answered = True
+            await send(message)
+
+        try:
+            await self._serve(HTTPConnection(scope), receive, noting)
+        except (Denied, StoreError) as error:
+            # The store's own message names the database, which is no stranger's business.
+            denied = error if isinstance(error, Denied) else Denied(503, "The database cannot be reached or written.")
+            if not answered:
+                await denied.response()(scope, receive, send)
+            elif scope["type"] == "websocket":
+                with suppress(OSError, RuntimeError):  # it is closed already, or the client does not read
+                    async with asyncio.timeout(GOODBYE_S):
+                        await send({"type": "websocket.close", "code": POLICY_VIOLATION, "reason": denied.detail})
         return None
 
+    async def _serve(self, request: HTTPConnection, receive: Receive, send: Send) -> None:
+        scope, path = request.scope, request.scope["path"]
+        is_page = path == "/" or path.startswith("/static/")
+        scope[_KEY] = None
+        keyring: Keyring | None = getattr(request.app.state, "keyring", None)
+        if not keyring:
+            loading = Denied(503, "The models are still loading.").response(status="loading")
+            return await (self._app if is_page else loading)(scope, receive, send)
+        address = request.client.host if request.client else ""
+        if not await keyring.required():
+            loopback.check(request, self._host, is_page)
+            scope[_KEY] = KEYLESS
+        elif not (is_page or path in OPEN):
+            scope[_KEY], receive = await self._identify(request, receive, keyring, address)
+        key = key_of(request)
+        async with keyring.held(key) if key else nullcontext():
+            if scope["type"] == "websocket":  # counted as a caller, not as a request
+                return await self._app(scope, receive, send)
+            with self._requests.one(key.id if key else address):
+                if path not in STREAMED:
+                    receive = await bodies.whole(Request(scope, receive))
+                return await self._app(scope, receive, send)
 
-def _name(host: str) -> str | None:
-    try:
-        return urlsplit(f"//{host}").hostname
-    except ValueError:
-        return None
+    async def _identify(
+        self, request: HTTPConnection, receive: Receive, keyring: Keyring, address: str
+    ) -> tuple[Key, Receive]:
+        scope, credential = request.scope, _credential(request)
+        query = scope["query_string"]
+        target = (scope["raw_path"] + b"?" + query if query else scope["raw_path"]).decode("latin-1")
+        # Guesses count against their address, which must not shut out a known key behind the same proxy.
+        with nullcontext() if keyring.has_accepted(credential) else self._requests.one(address):
+            key, body_hash = await keyring.check(credential, scope.get("method", "GET"), target)
+        return key, receive if body_hash is None else bodies.matching(receive, body_hash)
+
+
+def _credential(request: HTTPConnection) -> str:
+    scheme, _, value = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        return value.strip()
+    offered = (each for each in request.scope.get("subprotocols", ()) if each.startswith(_SUBPROTOCOL))
+    return next(offered, "").removeprefix(_SUBPROTOCOL)

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import os
 import socket
+import ssl
 import sys
 import traceback
 from collections.abc import AsyncIterator
@@ -14,6 +15,7 @@ from fastapi import FastAPI
 
 from llm_adapters.protocol import AdapterError
 from memory.records import StoreError
+from runtime.access import connections
 from runtime.app import attach, create_app
 from runtime.extras import Extras
 from runtime.realtime.inbound import LARGEST_MESSAGE
@@ -21,9 +23,10 @@ from runtime.services import open_services
 from runtime.settings import Settings
 
 
-def serve(settings: Settings, listener: socket.socket) -> None:
+def serve(settings: Settings, listener: socket.socket, tls: ssl.SSLContext | None = None) -> None:
     host, port = listener.getsockname()[:2]
-    url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+    scheme = "https" if tls else "http"
+    url = f"{scheme}://{f'[{host}]' if ':' in host else host}:{port}"
 
     async def load(app: FastAPI, stack: AsyncExitStack) -> None:
         try:
@@ -46,15 +49,21 @@ def serve(settings: Settings, listener: socket.socket) -> None:
             if not loading.done():
                 _abort("Stopped while loading.")
 
-    config = uvicorn.Config(
-        create_app(settings, lifespan),
+    uvicorn.Server(configure(create_app(settings, lifespan), tls)).run([listener])
+
+
+def configure(app: FastAPI, tls: ssl.SSLContext | None = None) -> uvicorn.Config:
+    return uvicorn.Config(
+        app,
         loop="uvloop",
+        http=connections.Http,
+        ws=connections.WebSocket,
+        ssl_context_factory=(lambda *_: tls) if tls else None,
         log_level="warning",  # the access log would hold users' queries
         ws_max_size=4 * LARGEST_MESSAGE,  # above ours, so that an oversized message gets an error and not a hang-up
         ws_per_message_deflate=False,
         timeout_graceful_shutdown=10,
     )
-    uvicorn.Server(config).run([listener])
 
 
 def _abort(message: str) -> None:

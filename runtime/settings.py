@@ -24,6 +24,10 @@ class Settings:
     language: str = "en"
     min_score: float | None = None
     max_callers: int = 8
+    max_request_rate: int = 500
+    tls: bool = False
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
     mcp_config: Path | None = None
     twilio_url: str | None = None
     twilio_port: int = 8301

@@ -1,4 +1,4 @@
-"""A WebSocket whose sending never waits."""
+"""A WebSocket whose sending never waits, and whose backlog either way is bounded."""
 
 import asyncio
 import json
@@ -8,48 +8,75 @@ from typing import Any
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-MOST_UNSENT = 1000
+from runtime.access import limits
+
 GOODBYE_S = 1.0
+NORMAL, POLICY_VIOLATION = 1000, 1008
+_OVERHEAD = 100  # bytes that a waiting message takes beyond its own
 
 
 class Socket:
     def __init__(self, websocket: WebSocket) -> None:
-        self.close_code = 1000
-        self._websocket = websocket
-        self._unsent: asyncio.Queue[dict[str, Any]] = asyncio.Queue()
+        self.close_code = NORMAL
+        self._websocket, self._reason = websocket, ""
+        self._unsent: asyncio.Queue[str] = asyncio.Queue()
+        self._unread: asyncio.Queue[str | bytes | None] = asyncio.Queue()
+        self._unsent_bytes = self._unread_bytes = 0
+        self._taken = asyncio.Event()
         self._deadline = asyncio.timeout(None)
 
     def send(self, message: dict[str, Any]) -> None:
-        if self._unsent.qsize() < MOST_UNSENT:
-            self._unsent.put_nowait(message)
-        elif self.close_code == 1000:
-            self.close_code = 1008
-            with suppress(RuntimeError):  # it is closing already
-                self._deadline.reschedule(0)
+        if self._reason:
+            return
+        if self._unsent_bytes < limits.UNSENT_BYTES:
+            self._unsent.put_nowait(text := json.dumps(message))
+            self._unsent_bytes += len(text) + _OVERHEAD
+        else:
+            self.close_code, self._reason = POLICY_VIOLATION, "The client fell too far behind in reading."
+            self._stop_in(0)
 
     async def messages(self) -> AsyncIterator[str | bytes]:
-        while (message := await self._websocket.receive())["type"] == "websocket.receive":
-            yield message.get("text") or message.get("bytes") or ""
+        while (message := await self._unread.get()) is not None:
+            self._unread_bytes -= len(message) + _OVERHEAD
+            self._taken.set()
+            yield message
             await asyncio.sleep(0)  # a burst from one client must not shut out the others
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator["Socket"]:
-        """The body is cancelled if the client falls `MOST_UNSENT` messages behind."""
-        writer = asyncio.create_task(self._write())
+        """The body is cancelled if the client falls too far behind, or is still busy `GOODBYE_S` after a hang-up."""
+        tasks = asyncio.create_task(self._write()), asyncio.create_task(self._read())
         try:
             with suppress(TimeoutError):
                 async with self._deadline:
                     yield self
+            with suppress(TimeoutError, WebSocketDisconnect, RuntimeError):
                 async with asyncio.timeout(GOODBYE_S):
                     await self._unsent.join()
-                    with suppress(WebSocketDisconnect, RuntimeError):
-                        await self._websocket.close(self.close_code)
+                    await self._websocket.close(self.close_code, self._reason)
         finally:
-            writer.cancel()
+            for task in tasks:
+                task.cancel()
+
+    def _stop_in(self, seconds: float) -> None:
+        with suppress(RuntimeError):  # it is closing already
+            self._deadline.reschedule(asyncio.get_running_loop().time() + seconds)
+
+    async def _read(self) -> None:
+        """Reads ahead, or pings would go unanswered behind a long recording and the client would give up."""
+        while (event := await self._websocket.receive())["type"] == "websocket.receive":
+            self._unread.put_nowait(message := event.get("text") or event.get("bytes") or "")
+            self._unread_bytes += len(message) + _OVERHEAD
+            while self._unread_bytes > limits.UNREAD_BYTES:
+                self._taken.clear()
+                await self._taken.wait()
+        self._unread.put_nowait(None)
+        self._stop_in(GOODBYE_S)
 
     async def _write(self) -> None:
         while True:
-            message = await self._unsent.get()
+            text = await self._unsent.get()
             with suppress(WebSocketDisconnect, RuntimeError):  # the reader sees the hang-up too
-                await self._websocket.send_text(json.dumps(message))
+                await self._websocket.send_text(text)
+            self._unsent_bytes -= len(text) + _OVERHEAD
             self._unsent.task_done()

@@ -15,6 +15,7 @@ from llm_adapters.protocol import AdapterError
 from memory import prompts
 from memory.records import Hit, InvalidInput, NewMemory, StoreError, UnknownMemory
 from memory.service import MemoryService
+from runtime import guard
 from runtime.api import memory_shapes as shapes
 
 _STATUS = {InvalidInput: 422, UnknownMemory: 404, StoreError: 503, AdapterError: 503}
@@ -45,7 +46,7 @@ router = APIRouter(tags=["memory"], route_class=Route)
 
 def user_of(request: Request, given: str | None = None) -> str:
     """Whose memory a request is for. Every route asks here."""
-    return given or request.query_params.get("user_id") or "default"
+    return guard.user_of(request, given or request.query_params.get("user_id"))
 
 
 def _memory(request: Request) -> MemoryService:
@@ -59,9 +60,9 @@ def _ms(since: float) -> float:
 
 @router.get("/health", response_model_exclude_none=True)
 async def health(request: Request, user_id: str | None = None) -> shapes.Health:
-    """Answers once every model is warm. The count is the asking user's."""
+    """Answers once every model is warm. The count is the asking user's, and is left out once keys exist."""
     memory = _memory(request)
-    total = await memory.count(user_of(request, user_id))
+    total = await memory.count(user_of(request, user_id)) if guard.key_of(request) else None
     return shapes.Health(total_memories=total, model=memory.model_name, timestamp=datetime.now(UTC).isoformat())
 
 

@@ -1,8 +1,6 @@
 """`clarion serve`."""
 
 import os
-import socket
-from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +10,11 @@ from runtime import options
 from runtime.options import option
 from runtime.settings import Settings
 
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
 
 @click.command()
-@option("--host", help="The address to listen on.")
+@option("--host", help="The address to listen on. Any but loopback needs a key to exist.")
 @option("--port", type=click.IntRange(0, 65535), help="The port to listen on; 0 takes a free one.")
 @options.data
 @options.database
@@ -32,11 +32,11 @@ from runtime.settings import Settings
 @option("--language", metavar="CODE", help="The language that callers speak, unless they name another.")
 @option("--min-score", type=click.FloatRange(0, 1), help="The least relevance at which a memory is recalled.")
 @option("--max-callers", type=click.IntRange(1), help="Callers beyond this many are refused.")
-@option(
-    "--mcp-config",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A JSON file of MCP servers whose tools the deep model may call.",
-)
+@option("--max-request-rate", type=click.IntRange(1), help="Requests a second that one key may make side by side.")
+@option("--tls", is_flag=True, help="Serve HTTPS with a self-signed certificate, as a phone's microphone needs.")
+@option("--tls-cert", type=_FILE, help="Serve HTTPS with this PEM certificate chain.")
+@option("--tls-key", type=_FILE, help="Its private key, unless it is in the same file.")
+@option("--mcp-config", type=_FILE, help="A JSON file of MCP servers whose tools the deep model may call.")
 @option("--twilio-url", metavar="URL", help="Answer phone calls: the public address of a tunnel to --twilio-port.")
 @option("--twilio-port", type=click.IntRange(0, 65535), help="The port that serves Twilio, and nothing else.")
 @option("--twilio-users", metavar="NUMBER=USER", help="Numbers that open a user's memory. Caller ID can be forged.")
@@ -53,28 +53,22 @@ from runtime.settings import Settings
 def command(**flags: Any) -> None:
     """Serve the page, the voice socket and the memory API."""
     settings = Settings(**flags)
-    listener = _listen(settings.host, settings.port)
     # Several libraries share the cores in turn, so none may keep spinning after its work. Read when they load.
     os.environ.setdefault("GOMP_SPINCOUNT", "20000")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from llm_adapters.protocol import AdapterError
+    from memory.records import StoreError
+    from runtime.access.listening import open_port
+
+    try:
+        listener, tls = open_port(settings)
+    except (ValueError, StoreError, OSError) as error:
+        raise click.ClickException(str(error)) from None
     from runtime.hardware import offer_clara
     from runtime.server import serve
 
     try:
-        serve(offer_clara(settings), listener)
+        serve(offer_clara(settings), listener, tls)
     except AdapterError as error:
         raise click.ClickException(str(error)) from None
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-        if not ip_address(address[0]).is_loopback:
-            raise click.ClickException(
-                f"Anyone who can reach {host} could read the memory, so only loopback is served."
-            )
-        return socket.create_server(address, family=family)
-    except OSError as error:
-        raise click.ClickException(f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port.") from None

@@ -1,18 +1,22 @@
 """`/v1/realtime`."""
 
+from functools import partial
+
 from fastapi import APIRouter, WebSocket
 from pydantic import ValidationError
 
+from runtime import guard
+from runtime.access.refusal import Denied
 from runtime.call import Refused
 from runtime.conversation import converse
 from runtime.realtime import inbound
 from runtime.realtime.outbound import Outbound
 from runtime.realtime.protocol import Protocol
 from runtime.realtime.session import Session
-from runtime.sockets import Socket
+from runtime.sockets import POLICY_VIOLATION, Socket
 
 router = APIRouter()
-TRY_AGAIN_LATER, POLICY_VIOLATION = 1013, 1008
+TRY_AGAIN_LATER = 1013
 
 
 @router.websocket("/v1/realtime")
@@ -24,7 +28,7 @@ async def realtime(websocket: WebSocket) -> None:
         try:
             session = _from_query(websocket)
             async with converse(services, session.caller(), out.translate) as conversation:
-                protocol = Protocol(services, conversation, session, out)
+                protocol = Protocol(services, conversation, session, out, partial(_user, websocket))
                 await protocol.open()
                 async for message in socket.messages():
                     await protocol.handle(message)
@@ -38,7 +42,15 @@ async def realtime(websocket: WebSocket) -> None:
 def _from_query(websocket: WebSocket) -> Session:
     # Pipecat appends "?model=…" even to an address that has a query.
     query = {name: value.partition("?model=")[0] for name, value in websocket.query_params.items()}
+    query["user_id"] = _user(websocket, query.get("user_id"))
     try:
         return Session().updated({"model": query.get("model") or None, "clarion": query})
     except ValidationError as error:
         raise inbound.explain(error) from None
+
+
+def _user(websocket: WebSocket, asked: str | None) -> str:
+    try:
+        return guard.user_of(websocket, asked)
+    except Denied as denied:
+        raise Refused("forbidden", denied.detail) from None

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, StringConstraints, TypeAdapter, ValidationError
 
 from llm_adapters.protocol import ToolCall
+from runtime.access.bodies import TOO_DEEP, too_deep
 from runtime.call import Refused, new_id
 from runtime.history import Item
 from runtime.realtime.session import Name
@@ -132,6 +133,8 @@ def read(message: str | bytes) -> dict[str, Any]:
         raise Refused("message_too_large", f"A message may be at most {LARGEST_MESSAGE >> 20} MiB.")
     if len(message) > LARGEST_WITHOUT_AUDIO and _structure(message) > LARGEST_WITHOUT_AUDIO // 100:
         raise Refused("message_too_large", f"Only audio may make a message over {LARGEST_WITHOUT_AUDIO >> 20} MiB.")
+    if too_deep(message.encode() if isinstance(message, str) else message):
+        raise Refused("invalid_json", TOO_DEEP)
     return _OBJECT.validate_json(message)
 
 

@@ -2,6 +2,7 @@
 
 import binascii
 from base64 import b64decode
+from collections.abc import Callable
 from typing import Any
 
 from pydantic import ValidationError
@@ -10,6 +11,7 @@ from runtime.call import Refused, new_id
 from runtime.conversation import Conversation
 from runtime.history import Item
 from runtime.realtime import inbound
+from runtime.realtime.allowance import Allowance
 from runtime.realtime.outbound import Outbound, item_json
 from runtime.realtime.session import Session
 from runtime.services import NO_DEEP, Services
@@ -18,10 +20,18 @@ PER_RESPONSE = ("instructions", "output_modalities", "tools", "tool_choice", "ma
 
 
 class Protocol:
-    def __init__(self, services: Services, conversation: Conversation, session: Session, out: Outbound) -> None:
+    def __init__(
+        self,
+        services: Services,
+        conversation: Conversation,
+        session: Session,
+        out: Outbound,
+        user_for: Callable[[str], str],
+    ) -> None:
         self._services, self._conversation, self._session, self._out = services, conversation, session, out
         self._id = new_id("sess")
         self._has_audio = False
+        self._user_for, self._allowance = user_for, Allowance()
 
     async def open(self) -> None:
         await self._apply(self._session, "session.created")
@@ -41,10 +51,14 @@ class Protocol:
 
     async def _dispatch(self, event: inbound.ClientEvent) -> None:
         conversation, out = self._conversation, self._out
+        if not isinstance(event, inbound.Append):
+            self._allowance.event()
         match event:
-            case inbound.Append(audio=audio):
+            case inbound.Append():
+                audio = _decode(event.audio)
+                self._allowance.audio(len(audio), conversation.options.input_format)
                 self._has_audio |= bool(audio)
-                await conversation.hear(_decode(audio))
+                await conversation.hear(audio)
             case inbound.UpdateSession(session=changes):
                 await self._apply(self._current().updated(changes), "session.updated")
             case inbound.Command(type=kind):
@@ -113,6 +127,7 @@ class Protocol:
 
     async def _apply(self, session: Session, answer: str) -> None:
         conversation, services, out = self._conversation, self._services, self._out
+        session = session.updated({"clarion": {"user_id": self._user_for(session.clarion.user_id)}})
         options = session.options(services.settings.language)
         if conversation.reply and options.output_format != out.audio_format:
             raise Refused("invalid_value", "The output format cannot change during a response.")

@@ -1,0 +1,16 @@
+"""A request that is turned away at the door."""
+
+from fastapi import HTTPException
+from starlette.responses import JSONResponse
+
+_ADVICE = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
+
+
+class Denied(HTTPException):
+    """A route that meets one answers with it just as the guard would."""
+
+    def __init__(self, status: int, cause: str) -> None:
+        super().__init__(status, cause, _ADVICE.get(status))
+
+    def response(self, **more: str) -> JSONResponse:
+        return JSONResponse({**more, "detail": self.detail}, self.status_code, self.headers)
