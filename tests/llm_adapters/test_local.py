@@ -4,6 +4,9 @@ from contextlib import aclosing
 import pytest
 
 from llm_adapters.protocol import AdapterError, Message, Prompt
+from llm_adapters.registry import open_adapter
+from llm_adapters.served import ServedModel
+from tests.llm_adapters.provider_server import Reply
 from tests.llm_adapters.shared_model import local_model
 
 SYSTEM = "You are a friendly voice assistant. Reply in one short sentence."
@@ -100,3 +103,12 @@ def test_what_does_not_fit_goes_oldest_first(model):
     assert (len(ids) <= 300, "First" in chat.decode(ids), "last?" in chat.decode(ids)) == (True, True, True)
     with pytest.raises(AdapterError, match="do not fit"):
         chat.fit(ask("Hi", system="Be kind. " * 200), "", 300)
+
+
+async def test_a_server_can_give_the_words_with_the_local_model_behind_it(model, provider_server):
+    provider_server.script(Reply("It is Paris."), Reply(ending="refusal"), Reply(status=500))
+    served = ServedModel(open_adapter("compatible", provider_server.url()), model)
+    prompt = ask("What is the capital of France?")
+    assert [await say(served, prompt, opening="Ah."), await say(served, prompt)] == ["It is Paris.", ""]
+    assert "Ah." in provider_server.requests[0].body["messages"][-1]["content"]
+    assert await say(served, prompt) == await say(model, prompt)
