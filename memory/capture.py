@@ -13,7 +13,7 @@ from memory import envelope, forgetting, gate, periods, queries, sentences, stor
 from memory.database import Scope
 from memory.drafts import Draft
 from memory.encoders import Floats
-from memory.records import Exchange, Memory, NewMemory, StoreError
+from memory.records import Exchange, InvalidInput, Memory, NewMemory, StoreError
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ def utterance(exchange: Exchange) -> NewMemory | None:
     said_at = periods.local(exchange.said_at or datetime.now(UTC), exchange.timezone)
     metadata = {}
     if _answers(text, exchange.asked):
-        metadata["asked"] = question = sentences.split(exchange.asked)[-1]
+        metadata["asked"] = question = sentences.split(exchange.asked)[-1][-300:]
         text = f"Asked “{question.rstrip('?')}”, I answered: {text}"
     durability = "persistent" if exchange.always else "standard"
     return NewMemory(text, "user", exchange.conversation_id, said_at, metadata, durability)
@@ -133,4 +133,7 @@ class Captures:
     def _finished(self, provisional: int) -> None:
         task = self._running.pop(provisional).task
         if not task.cancelled() and (error := task.exception()):
-            log.error("An exchange was not kept: %s", error if isinstance(error, StoreError) else type(error).__name__)
+            log.error(
+                "An exchange was not kept: %s",
+                error if isinstance(error, StoreError | InvalidInput) else type(error).__name__,
+            )

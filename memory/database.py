@@ -4,7 +4,7 @@ import asyncio
 import sqlite3
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -47,6 +47,9 @@ class Database:
     def __init__(self, data: Path, url: str | None = None) -> None:
         try:
             data.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not any(data.iterdir()) and data.stat().st_mode & 0o077:  # a folder in other use keeps its mode
+                with suppress(PermissionError):  # a mounted volume may belong to someone else
+                    data.chmod(0o700)
             address = make_url(url) if url else URL.create("sqlite", database=str(data / FILE_NAME))
             self._sqlite = address.get_backend_name() == "sqlite"
             if self._sqlite and not (file := Path(address.database or "")).exists():

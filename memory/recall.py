@@ -36,7 +36,7 @@ def run(scope: Scope, indexes: Indexes, search: Search) -> list[Hit]:
     question, read = search.question, _READ_IN_A_TURN if search.facts_only else _READ
     with indexes.current(scope) as index:
         text, speakers = ranking.as_spoken(index, question.text)
-        terms = [term for term in question.terms if term in words.terms(text)] if speakers else question.terms
+        terms = list(set(question.terms).intersection(words.terms(text)))  # less the speakers' names
         vector = store.embed([text])[0] if "dense" in search.signals else None
         probe = Probe(
             (terms or question.terms) if "keyword" in search.signals else None, vector, search.latent, speakers
