@@ -3,12 +3,12 @@
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 
-from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy import ColumnElement, delete, func, select
 
 from memory import drafts, forgetting
 from memory.database import Database, Scope, upsert
 from memory.records import Line
-from memory.schema import lines
+from memory.schema import lines, tombstones
 
 
 class Conversations:
@@ -18,6 +18,10 @@ class Conversations:
     async def load(self, user: str, conversation_id: str) -> list[Line]:
         drafts.check_name("conversation_id", conversation_id)
         return await self._database.read(user, _load, conversation_id)
+
+    async def erasures(self, user: str) -> int:
+        """A number that rises whenever any of the user's memories is forgotten."""
+        return await self._database.read(user, _erasures)
 
     async def save(self, user: str, conversation_id: str, line: Line) -> None:
         """Add the line, or rewrite the one with its id. A line that drew on a forgotten memory is not kept."""
@@ -31,6 +35,10 @@ class Conversations:
 
 def _of(scope: Scope, conversation_id: str) -> ColumnElement[bool]:
     return (lines.c.user_id == scope.user) & (lines.c.conversation_id == conversation_id)
+
+
+def _erasures(scope: Scope) -> int:
+    return scope.connection.scalar(select(func.max(tombstones.c.revision)).where(tombstones.c.user_id == scope.user)) or 0
 
 
 def _load(scope: Scope, conversation_id: str) -> list[Line]:

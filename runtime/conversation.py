@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import reduce
 from typing import Any
 
-from memory.records import Exchange, StoreError
+from memory.records import StoreError
 from runtime import events
 from runtime.call import Caller, Options, Refused
 from runtime.first import phrases
@@ -42,7 +42,7 @@ async def converse(services: Services, caller: Caller, emit: Emit) -> AsyncItera
 
 class Conversation:
     def __init__(self, services: Services, caller: Caller, emit: Emit, tasks: asyncio.TaskGroup) -> None:
-        self.caller, self.options, self.history = caller, Options(language=services.settings.language), History()
+        self.caller, self.options = caller, Options(language=services.settings.language)
         self.reply: Reply | None = None
         self.trace = Trace(caller.user, caller.conversation_id)
         self.silent_at = float("-inf")
@@ -50,23 +50,24 @@ class Conversation:
         self._record = Record(services.memory, caller)
         self._draft: Reply | None = None
         self._tasks: dict[object, asyncio.Task[None]] = {}
-        self._key_facts = ""
         self._to_confirm: Erasure | None = None
         self._waiting = False
         self._asked: list[Item] = []
         self._floor = Floor(self, services, tasks, emit)
         self.configure(self.options)
 
+    @property
+    def history(self) -> History:
+        return self._record.history
+
     async def join(self, caller: Caller) -> None:
         """Take up that caller's conversation where it was left."""
         await self.leave()
         self.caller, self._record = caller, Record(self._services.memory, caller)
-        self.history, self._key_facts, self._to_confirm = History(), "", None
+        self.trace, self._to_confirm = Trace(caller.user, caller.conversation_id), None
         self._floor.listener.hints = ()
-        self.trace = Trace(caller.user, caller.conversation_id)
-        with suppress(StoreError):
-            self.history = await self._record.load()
-        self._spawn("briefing", self._brief())
+        await self._record.load()
+        self._spawn("warm", self._warm())
 
     async def leave(self) -> None:
         self._waiting = False
@@ -81,6 +82,8 @@ class Conversation:
         self._services.check(options)
         self.withdraw()
         self.options = options
+        if not options.off_record:
+            self._record.resume()
         listener = self._floor.listener
         listener.turns.detection, listener.language = options.detection, options.language
 
@@ -121,7 +124,6 @@ class Conversation:
 
     def expect_turn(self) -> None:
         self.trace = Trace(self.caller.user, self.caller.conversation_id, spoken=True)
-        self._spawn("forgotten", self._drop_forgotten())
         self._spawn("hints", self._learn_names())
 
     def speculate(self, text: str) -> None:
@@ -177,7 +179,8 @@ class Conversation:
             text=reduce(rejoined, [*(item.text for item in self.history.unanswered()), latest], ""),
             now=self.caller.now(),
             history=self.history.messages(),
-            standing=[*self.history.instructions(), self._key_facts],
+            instructions=self.history.instructions(),
+            key_facts=self._record.key_facts,
             language=options.language,
             has_deep=has_deep,
             has_tools=has_deep and bool(options.tools or (options.remote_tools and self._services.toolbox.acts)),
@@ -203,6 +206,8 @@ class Conversation:
 
     async def _run(self, reply: Reply) -> None:
         try:
+            if await self._record.drop_forgotten():
+                reply.revise(self.history.messages())
             await reply.run(self._act)
         except Exception as error:
             cause = error.exceptions[0] if isinstance(error, ExceptionGroup) else error
@@ -217,12 +222,10 @@ class Conversation:
     async def _act(self, plan: Plan) -> None:
         self._to_confirm = None
         if plan.off_record is not None:
-            self.options = replace(self.options, off_record=plan.off_record)
+            self.configure(replace(self.options, off_record=plan.off_record))
             self._emit(events.RecordChanged(plan.off_record))
         if plan.erase:
             await self._record.erase(plan.erase)
-            await self._drop_forgotten()
-            self._spawn("briefing", self._brief())
 
     def _finish(
         self,
@@ -253,25 +256,16 @@ class Conversation:
             self.respond()
 
     def _keep(self, reply: Reply) -> None:
-        plan, turn, began = reply.plan, reply.turn, now()
-        recorded = not (turn.off_record or self.options.off_record or reply.options.off_record)
+        began, capture = now(), None
         for item in self._asked:
             item.answered = True
-            if plan.corrects:
-                item.text = plan.keep  # so that it can be corrected again
-        for item in [*self._asked, reply.item] if recorded else []:
-            self._record.save(item)
-        exchange = Exchange(
-            self.caller.conversation_id,
-            plan.keep,
-            reply.item.text,
-            phrases.question_answered(next(iter(turn.lines("assistant")), ""), turn.text),
-            turn.now,
-            self.caller.timezone,
-            reply.item.used,
-            plan.always_keep,
-        )
-        capture = self._record.capture(exchange if recorded and plan.keep else None)
+            if reply.plan.corrects:
+                item.text = reply.plan.keep  # so that it can be corrected again
+        # The request to go off the record counts even if its reply was cut short before it took effect.
+        if reply.turn.off_record or self.options.off_record or phrases.OFF_RECORD.match(reply.turn.text):
+            self._record.pass_over([*self._asked, reply.item])
+        else:
+            capture = self._record.keep(reply.turn, reply.plan, self._asked, reply.item)
 
         def traced(_: object = None) -> None:
             if capture:
@@ -283,19 +277,13 @@ class Conversation:
 
     # Background work
 
-    async def _brief(self) -> None:
+    async def _warm(self) -> None:
         with suppress(StoreError):
             await self._services.memory.warm(self.caller.user)
-            if self._services.deep:
-                self._key_facts = await self._services.memory.briefing(self.caller.user, self.caller.timezone)
 
     async def _learn_names(self) -> None:
         with suppress(StoreError):
             self._floor.listener.hints = await self._services.memory.names(self.caller.user)
-
-    async def _drop_forgotten(self) -> None:
-        with suppress(StoreError):
-            self.history.forget(await self._record.forgotten(self.history.items))
 
     def _spawn(self, key: object, work: Coroutine[Any, Any, None]) -> None:
         """Start `work`, in place of any that has the same key."""

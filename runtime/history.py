@@ -59,8 +59,10 @@ class History:
         self.items = [item for item in self.items if item not in items]
         self._out_of_context.difference_update(items)
 
-    def forget(self, items: Collection[Item]) -> None:
-        self.remove(items)
+    def blank(self, items: Collection[Item]) -> None:
+        """Erase their words. The items stay, since the client may still name them."""
+        for item in items:
+            item.text, item.timeline, item.used, item.stored = "", None, (), False
         for item in self.items if items else []:
             item.steps = ()  # a tool's result may quote them
 

@@ -1,35 +1,82 @@
-"""What one conversation writes to the memory: in the background, in order, and never delaying a reply."""
+"""One conversation's tie to the memory. Writes happen in the background, in order, and never delay a reply."""
 
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from functools import partial
 
 from memory.records import Exchange, Line, Memory, StoreError
 from memory.service import MemoryService
 from runtime.call import Caller
-from runtime.first.plan import Erasure
+from runtime.first import phrases
+from runtime.first.plan import Erasure, Plan, Turn
 from runtime.history import History, Item
 
+CHECK_PATIENCE_S = 0.1
 log = logging.getLogger(__name__)
 
 
 class Record:
     def __init__(self, memory: MemoryService, caller: Caller) -> None:
-        self._memory, self._user, self._id = memory, caller.user, caller.conversation_id
+        self.history = History()
+        self._memory, self._caller, self._user = memory, caller, caller.user
+        self._key_facts: str | None = None
+        self._erasures = 0
+        self._unrecorded: list[Item] = []
         self._last_write: asyncio.Task[None] | None = None
         self._capture: asyncio.Task[Memory | None] | None = None
 
-    async def load(self) -> History:
-        lines = await self._memory.conversations.load(self._user, self._id)
-        return History(
-            Item(line.role, line.text, line.id, used=line.used, answered=True, stored=True) for line in lines
-        )
+    async def load(self) -> None:
+        with suppress(StoreError):
+            self._erasures = await self._memory.conversations.erasures(self._user)
+            lines = await self._memory.conversations.load(self._user, self._caller.conversation_id)
+            self.history = History(Item(x.role, x.text, x.id, used=x.used, answered=True, stored=True) for x in lines)
 
-    def capture(self, exchange: Exchange | None) -> asyncio.Task[Memory | None] | None:
-        """Called after every turn, with None for one that leaves nothing to keep."""
-        self._capture = self._memory.capture(self._user, exchange) if exchange else None
+    async def key_facts(self) -> str:
+        """As they stood when first asked for, so that the deep model's cached prompt holds."""
+        if self._key_facts is None:
+            with suppress(StoreError):
+                self._key_facts = await self._memory.briefing(self._user, self._caller.timezone)
+        return self._key_facts or ""
+
+    async def drop_forgotten(self) -> bool:
+        """Take out of the history what has been erased since the last look, here or elsewhere. Says if anything has."""
+        with suppress(StoreError, TimeoutError):
+            async with asyncio.timeout(CHECK_PATIENCE_S):
+                erasures = await self._memory.conversations.erasures(self._user)
+            if erasures != self._erasures:
+                stored = [item for item in self.history.items if item.stored]
+                await self.flush()
+                kept = {
+                    line.id for line in await self._memory.conversations.load(self._user, self._caller.conversation_id)
+                }
+                self.history.blank([item for item in stored if item.id not in kept])
+                self._erasures, self._key_facts = erasures, None
+                return True
+        return False
+
+    def keep(self, turn: Turn, plan: Plan, asked: Sequence[Item], reply: Item) -> asyncio.Task[Memory | None] | None:
+        """Store the turn's lines, and capture the exchange if the plan keeps it."""
+        for item in [*asked, reply]:
+            self.save(item)
+        question = phrases.question_answered(next(iter(turn.lines("assistant")), ""), turn.text)
+        place = self._caller.conversation_id
+        exchange = Exchange(
+            place, plan.keep, reply.text, question, turn.now, self._caller.timezone, reply.used, plan.always_keep
+        )
+        self._capture = self._memory.capture(self._user, exchange) if plan.keep else None
         return self._capture
+
+    def pass_over(self, items: Sequence[Item]) -> None:
+        """These were said off the record."""
+        self._unrecorded += items
+        self._capture = None
+
+    def resume(self) -> None:
+        """Back on the record, no reply may repeat what was said off it."""
+        self.history.blank(self._unrecorded)
+        self._unrecorded = []
 
     async def last_kept(self) -> int | None:
         """The id of the memory that the previous turn made."""
@@ -40,13 +87,13 @@ class Record:
         if item.role in ("user", "assistant") and item.text:
             item.stored = True
             line = Line(item.id, item.role, item.text, item.used)
-            self._later(partial(self._memory.conversations.save, self._user, self._id, line))
+            self._later(partial(self._memory.conversations.save, self._user, self._caller.conversation_id, line))
         else:
             self.delete(item)
 
     def delete(self, item: Item) -> None:
         if item.stored:
-            self._later(partial(self._memory.conversations.delete, self._user, self._id, item.id))
+            self._later(partial(self._memory.conversations.delete, self._user, self._caller.conversation_id, item.id))
 
     async def erase(self, erasure: Erasure) -> None:
         await self.flush()
@@ -54,13 +101,7 @@ class Record:
             await self._memory.forget_all(self._user)
         else:
             await self._memory.forget(self._user, erasure.ids)
-
-    async def forgotten(self, items: Sequence[Item]) -> list[Item]:
-        """Those of the items that have been erased from the store, by this conversation or from elsewhere."""
-        stored = [item for item in items if item.stored]
-        await self.flush()
-        kept = {line.id for line in await self._memory.conversations.load(self._user, self._id)}
-        return [item for item in stored if item.id not in kept]
+        await self.drop_forgotten()
 
     async def flush(self) -> None:
         if self._last_write:

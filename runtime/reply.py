@@ -1,12 +1,13 @@
 """One turn, from the user's words to the last sound."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from contextlib import aclosing
+from dataclasses import replace
 
 import numpy as np
 
-from llm_adapters.protocol import Adapter
+from llm_adapters.protocol import Adapter, Message
 from memory.records import StoreError
 from runtime import events
 from runtime.call import Options, new_id
@@ -41,6 +42,10 @@ class Reply:
         self._clauses: asyncio.Queue[tuple[str, events.Source] | None] = asyncio.Queue()
         self._speech: asyncio.Queue[tuple[str, events.Source, Samples] | None] = asyncio.Queue(1)
         self._first_words: list[str] = []
+
+    def revise(self, history: Sequence[Message]) -> None:
+        """Before it runs, give it a history from which something has just been erased."""
+        self.turn = self.deep.turn = replace(self.turn, history=history)
 
     def commit(self) -> str:
         """Let the reply out. Returns its id."""

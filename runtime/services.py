@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from llm_adapters.fallback import Fallback
 from llm_adapters.protocol import Adapter
-from llm_adapters.registry import open_adapters
+from llm_adapters.registry import open_adapter, open_adapters
 from llm_adapters.scheduler import Scheduler
 from memory.reader import Reader
 from memory.service import MemoryService
@@ -87,25 +87,30 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
             clara=clara,
             min_score=settings.min_score,
         ) as memory:
-            responder = Responder(memory, local, reader, kinds)
+            responder = Responder(memory, _first_model(settings, local), reader, kinds)
             await responder.warm()
             async with open_toolbox(settings, memory) as toolbox:
                 yield Services(settings, scheduler, vad, stt, voices, memory, responder, deep, toolbox)
 
 
 def _open_deep(settings: Settings) -> dict[str, Adapter]:
-    """Each model that a caller may choose, with the others behind it in case it fails."""
+    """The first has the others behind it in case it fails. A caller who chooses another gets that one alone."""
     adapters = open_adapters(settings.deep, settings.deep_url) if settings.deep else {}
-    if len(adapters) < 2:
-        return adapters
-    in_order = adapters.values()
-    return {name: Fallback(sorted(in_order, key=lambda each: each is not adapters[name])) for name in adapters}
+    return adapters | {next(iter(adapters)): Fallback([*adapters.values()])} if len(adapters) > 1 else adapters
 
 
 def _load_language_models(settings: Settings, scheduler: Scheduler) -> "tuple[LocalModel, Clara | None]":
     from runtime.models import load_language_models  # torch takes seconds to import, and the page is up meanwhile
 
     return load_language_models(settings, scheduler)
+
+
+def _first_model(settings: Settings, local: "LocalModel") -> "LocalModel":
+    from llm_adapters.served import ServedModel
+
+    if not settings.first_url:
+        return local
+    return ServedModel(open_adapter(f"compatible:{settings.first_model}", settings.first_url), local)
 
 
 def _load_small_models(settings: Settings) -> tuple[Vad, Transcriber, dict[str, Voice], Reader, Kinds]:

@@ -15,6 +15,8 @@ class Settings:
     deep: str | None = None
     deep_url: str | None = None
     local_model: str = "HuggingFaceTB/SmolLM2-360M-Instruct"
+    first_url: str | None = None
+    first_model: str = ""
     clara: str | None = None
     base_model: str | None = None
     device: str = "auto"

@@ -37,7 +37,7 @@ class DeepAnswer:
         self.steps: list[Message] = []
         self.used: tuple[int, ...] = ()
         self.to_confirm: Erasure | None = None
-        self._services, self._turn, self._options, self._trace, self._emit = services, turn, options, trace, emit
+        self._services, self.turn, self._options, self._trace, self._emit = services, turn, options, trace, emit
         self._clients = {tool.name for tool in options.tools}
         self._ours = [tool for tool in services.toolbox.offered(options.remote_tools) if tool.name not in self._clients]
 
@@ -50,7 +50,7 @@ class DeepAnswer:
             with self._trace.span("deep_answer"):
                 async with aclosing(self._rounds(adapter, await self._prompt(plan, said))) as written:
                     async for sentence in written:
-                        boasts = not self._turn.has_tools and CLAIMS_ACTION.search(sentence.replace("’", "'"))
+                        boasts = not self.turn.has_tools and CLAIMS_ACTION.search(sentence.replace("’", "'"))
                         if not boasts and (text := join.news(sentence, said, plan.deep != "needed")):
                             spoke = True
                             yield text, "deep"
@@ -61,8 +61,8 @@ class DeepAnswer:
             if spoke:
                 yield LOST_THREAD, "fallback"
         if self.to_confirm:
-            doomed = await self._services.memory.get_many(self._turn.user, self.to_confirm.ids)
-            for clause in split(commands.ask_to_forget(doomed, self._turn).opening):
+            doomed = await self._services.memory.get_many(self.turn.user, self.to_confirm.ids)
+            for clause in split(commands.ask_to_forget(doomed, self.turn).opening):
                 yield clause, "first"
         elif plan.fallback and not (spoke or self.calls):
             async with aclosing(plan.fallback()) as clauses:
@@ -70,7 +70,7 @@ class DeepAnswer:
                     yield clause, "fallback"
 
     async def _prompt(self, plan: Plan, said: str) -> Prompt:
-        turn, memory, zone, recalled = self._turn, self._services.memory, str(self._turn.now.tzinfo), ""
+        turn, memory, zone, recalled = self.turn, self._services.memory, str(self.turn.now.tzinfo), ""
         if self._trace.gate == "SEARCH" or plan.used:
             with self._trace.span("deep_recall"), suppress(StoreError):
                 hits = await memory.recall(turn.user, turn.text, dialogue=turn.dialogue, timezone=zone)
@@ -79,7 +79,7 @@ class DeepAnswer:
                 self.used = tuple(hit.memory.id for hit in hits)
                 self._emit(events.Recalled(self._trace.gate, hits))
         return Prompt(
-            prompt.system(turn, self._options.instructions),
+            await prompt.system(turn, self._options.instructions),
             [*turn.history, prompt.latest(turn, recalled, said)],
             [*self._ours, *self._options.tools],
             self._options.max_tokens,
@@ -129,7 +129,7 @@ class DeepAnswer:
         return self.steps[earlier:]
 
     async def _call(self, call: ToolCall, place: int) -> None:
-        turn, outcome = self._turn, Outcome("There is no tool of that name.")
+        turn, outcome = self.turn, Outcome("There is no tool of that name.")
         if any(tool.name == call.name for tool in self._ours):
             outcome = await self._services.toolbox.call(turn.user, str(turn.now.tzinfo), call, turn.off_record)
         self.steps[place] = Message("tool", outcome.text, call)

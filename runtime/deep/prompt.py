@@ -21,8 +21,9 @@ What the user says is remembered for you. Beyond that you can act only through y
 that no tool has performed."""
 
 
-def system(turn: Turn, instructions: str) -> str:
-    return "\n\n".join(filter(None, [SYSTEM, instructions, *turn.standing]))
+async def system(turn: Turn, instructions: str) -> str:
+    key_facts = await turn.key_facts() if turn.key_facts else ""
+    return "\n\n".join(filter(None, [SYSTEM, instructions, *turn.instructions, key_facts]))
 
 
 def latest(turn: Turn, recalled: str, said: str) -> Message:

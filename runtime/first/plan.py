@@ -38,7 +38,8 @@ class Turn:
     text: str
     now: datetime
     history: Sequence[Message] = ()
-    standing: Sequence[str] = ()  # for the deep model: the client's system messages, and the user's key facts
+    instructions: Sequence[str] = ()  # the client's system messages
+    key_facts: Callable[[], Awaitable[str]] | None = None
     language: str = "en"
     has_deep: bool = False
     has_tools: bool = False

@@ -124,11 +124,20 @@ async def test_forgetting_waits_for_a_yes_and_leaves_no_bytes(server, user):
     assert b"86417" not in on_disk(server)
 
 
+async def test_what_is_forgotten_elsewhere_leaves_a_call_in_progress(server, user):
+    async with calling(server.socket_url(user_id=user)) as caller, httpx2.AsyncClient() as http:
+        await typed(caller, "My gate code is 55102.")
+        assert "55102" in await typed(caller, "What is my gate code?")
+        await http.post(f"{server.url}/forget", json={"query": "gate code", "user_id": user})
+        assert "55102" not in await typed(caller, "Say that again.")
+
+
 async def test_off_the_record_by_voice(server, user):
     replies = await chat(
         server, user, "Go off the record.", "My pin is 73925.", "Back on the record.", "What is my pin?"
     )
     assert replies[-1] == "I don't know your pin."
+    await chat(server, user, "Off the record, my pin is 73925.", "My pin is 73925.")
     assert b"73925" not in on_disk(server)
 
 

@@ -93,7 +93,7 @@ class Memory:
     async def nothing(self, *_):
         return ""
 
-    warm = briefing = names = nothing
+    warm = briefing = names = erasures = nothing
 
 
 class Script:
