@@ -38,7 +38,9 @@ def _of(scope: Scope, conversation_id: str) -> ColumnElement[bool]:
 
 
 def _erasures(scope: Scope) -> int:
-    return scope.connection.scalar(select(func.max(tombstones.c.revision)).where(tombstones.c.user_id == scope.user)) or 0
+    return (
+        scope.connection.scalar(select(func.max(tombstones.c.revision)).where(tombstones.c.user_id == scope.user)) or 0
+    )
 
 
 def _load(scope: Scope, conversation_id: str) -> list[Line]:

@@ -39,6 +39,8 @@ _LETTERS = re.compile("[a-z]+")
 class Index:
     """Rows are only ever appended. One that is forgotten or reworded is marked dead, and dead rows never score."""
 
+    _revision: int
+
     def __init__(self, latent_model: str | None) -> None:
         self.lock = threading.Lock()
         self.used_at = time.monotonic()
@@ -68,7 +70,7 @@ class Index:
 
     def _clear(self) -> None:
         self.size: int = 0
-        self._revision: int = 0
+        self._revision = 0
         self.keywords, self.dense, self.latents = Keywords(), Vectors(bound=0.3), Vectors()
         self.speakers: dict[str, int] = {"": 0}
         self._columns: dict[str, NDArray[Any]] = {name: np.zeros(16, kind) for name, kind in _COLUMNS.items()}

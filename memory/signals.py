@@ -69,7 +69,8 @@ class Vectors:
             faiss.omp_set_num_threads(1)
             rows = np.array(self._rows)
             marked = np.packbits(among[rows], bitorder="little")
-            only = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(marked))
+            selector, only = faiss.IDSelectorBitmap(len(marked), faiss.swig_ptr(marked)), faiss.SearchParameters()
+            only.sel = selector
             cosines, found = self._index.search(_unit(query.reshape(1, -1)), min(_NEAREST, len(rows)), params=only)
             np.fmax.at(scores, rows[found[found >= 0]], cosines[found >= 0])
         return scores
