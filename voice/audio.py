@@ -29,7 +29,7 @@ class AudioFormat:
 
     def decode(self, data: bytes) -> Samples:
         pcm = data if self.codec == "pcm" else _G711[self.codec][0](data, 2)
-        return (np.frombuffer(pcm, "<i2") / _FULL_SCALE).astype(np.float32)
+        return np.asarray(np.frombuffer(pcm, "<i2") / _FULL_SCALE, np.float32)
 
     def encode(self, samples: Samples) -> bytes:
         pcm = (np.clip(samples, -1, 1) * (_FULL_SCALE - 1)).astype("<i2").tobytes()
@@ -52,4 +52,4 @@ class Framer:
         self._half_sample = data[whole:]
         samples = np.concatenate([self._rest, self._resampler.resample_chunk(self.format.decode(data[:whole]))])
         framed, self._rest = np.split(samples, [len(samples) // FRAME * FRAME])
-        return framed.reshape(-1, FRAME)
+        return np.reshape(framed, (-1, FRAME))

@@ -87,7 +87,8 @@ class DeepAnswer:
 
     async def _rounds(self, adapter: Adapter, request: Prompt) -> AsyncGenerator[str, None]:
         for _ in range(MOST_ROUNDS):
-            cutter, written, ours = Clauses(), "", []
+            cutter, written = Clauses(), ""
+            ours: list[ToolCall] = []
             async with aclosing(self._pieces(adapter, request)) as pieces:
                 async for piece in pieces:
                     if isinstance(piece, ToolCall):

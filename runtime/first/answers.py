@@ -17,7 +17,7 @@ LONGEST_QUOTE_WORDS = 24
 LONGEST_NEAR_WORDS = 16
 WORDS_BEFORE_ANSWER = 4
 # Chosen on benchmarks/data/robin.json and sam.json.
-SURE = 3.0
+SURE, SURELY_NOT = 3.0, -7.0
 ENOUGH = 3.3
 PLAUSIBLE = 2.3
 BEYOND_DOUBT = 5.0
@@ -107,7 +107,7 @@ async def answer(reader: Reader, question: str, hits: Sequence[Hit], now: dateti
         equals += [each for each in candidates if each not in equals and each.updates(equals[0])]
         return _tell(sorted(equals, key=lambda each: each.memory.said_at, reverse=True), now)
     best = max(candidates, key=lambda each: each.strength, default=None)
-    if best and best.strength >= PLAUSIBLE:
+    if best and best.strength >= PLAUSIBLE and best.reading.certainty > SURELY_NOT:
         closest = quote(best.memory, _statement(best)[1], now)
         return Answer(f"The closest I have is this. {closest}", (best.memory.id,), best.strength)
     for each in sorted(candidates, key=lambda each: -each.reading.closeness):
