@@ -48,7 +48,10 @@ export function iconButton(picture, label, onclick) {
 
 /** `choices` are [value, label] pairs. */
 export function setOptions(select, choices, chosen) {
-  fill(select, choices.map(([value, label]) => h("option", { value, selected: value === chosen }, label)));
+  fill(
+    select,
+    choices.map(([value, label]) => h("option", { value, selected: value === chosen }, label)),
+  );
   return select;
 }
 

@@ -19,7 +19,10 @@ export const memories = (n) => count(n, "memory", "memories");
 export const duration = (ms) => (Math.abs(ms) < 999.5 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(2)} s`);
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
+/** Cuts between words where it can. */
 export function clipped(text, length) {
   const letters = [...text.slice(0, 2 * length + 2)];
-  return letters.length > length ? `${letters.slice(0, length).join("").trimEnd()}…` : text;
+  if (letters.length <= length) return text;
+  const kept = letters.slice(0, length + 1).join("");
+  return `${kept.replace(/[,.]?\s+\S{0,12}$|.$/su, "")}…`;
 }

@@ -5,7 +5,11 @@ import { latest, publish, subscribe } from "./events.js";
 import { signOut } from "./signin.js";
 import { preferences } from "./storage.js";
 
-const THEMES = [["system", "Same as the system"], ["light", "Light"], ["dark", "Dark"]];
+const THEMES = [
+  ["system", "Same as the system"],
+  ["light", "Light"],
+  ["dark", "Dark"],
+];
 
 export function applyTheme() {
   document.documentElement.dataset.theme = preferences.get("theme");
@@ -21,7 +25,12 @@ export async function openSettings() {
   const microphones = [["", "System default"], ...named.map((device) => [device.deviceId, device.label])];
   const fields = [
     choice("microphone", "Microphone", microphones, !named.length && "Start talking once to see the others."),
-    offered && choice("voice", "Voice", offered.voices.map((name) => [name, name])),
+    offered &&
+      choice(
+        "voice",
+        "Voice",
+        offered.voices.map((name) => [name, name]),
+      ),
     offered && deepModels(offered.deep_models),
     choice("theme", "Appearance", THEMES),
     toggle("pushToTalk", "Push to talk", "Listen only while the talk button or the space bar is held."),
@@ -36,7 +45,12 @@ function deepModels(names) {
     names.length > 1
       ? "It continues the first response, and is sent your words and the memories recalled."
       : "Start the server with --deep to add one.";
-  return choice("deep", "Deep model", names.map((name) => [name, name === "none" ? "None: local only" : name]), hint);
+  return choice(
+    "deep",
+    "Deep model",
+    names.map((name) => [name, name === "none" ? "None: local only" : name]),
+    hint,
+  );
 }
 
 function change(name, value) {

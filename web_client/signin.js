@@ -19,12 +19,24 @@ export function signOut() {
 function ask(done) {
   // A key also travels as a socket subprotocol, which can hold only these characters.
   const pattern = String.raw`\s*[\w.~+\-]+\s*`;
-  const key = h("input", { type: "password", required: true, autofocus: true, autocomplete: "current-password", pattern });
+  const key = h("input", {
+    type: "password",
+    required: true,
+    autofocus: true,
+    autocomplete: "current-password",
+    pattern,
+  });
   const refused = preferences.get("key") && h("p.problem", { role: "alert" }, "That key was not accepted.");
   const form = h(
     "form.fields",
     { onsubmit: submit },
-    h("p.muted", null, "This server needs a key. Its owner makes one with ", h("code", null, "clarion key create"), "."),
+    h(
+      "p.muted",
+      null,
+      "This server needs a key. Its owner makes one with ",
+      h("code", null, "clarion key create"),
+      ".",
+    ),
     h("label", null, "Key", key),
     refused,
     h("button.primary", null, "Sign in"),

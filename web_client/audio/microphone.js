@@ -8,7 +8,10 @@ const ADVICE = {
     "Allow it for this site, beside the address bar, and press the talk button again. You can still type.",
   ],
   NotFoundError: ["No microphone was found.", "Connect one and press the talk button again. You can still type."],
-  NotReadableError: ["The microphone would not start.", "Close other programs that use it, or pick another in Settings."],
+  NotReadableError: [
+    "The microphone would not start.",
+    "Close other programs that use it, or pick another in Settings.",
+  ],
 };
 export const INSECURE = [
   "Sound needs a secure address.",

@@ -37,7 +37,9 @@ export function brainScene(canvas, onPick) {
     const progress = matchMedia("(prefers-reduced-motion)").matches ? 1 : (performance.now() - fade.began) / FADE_MS;
     glow = fade.from.map((from, at) => three.MathUtils.lerp(from, fade.to[at], Math.min(1, progress)));
     if (progress >= 1) fade = null;
-    const colours = new Map(REGIONS.map(({ name, colour }, at) => [name, TISSUE.clone().lerp(new three.Color(colour), glow[at])]));
+    const colours = new Map(
+      REGIONS.map(({ name, colour }, at) => [name, TISSUE.clone().lerp(new three.Color(colour), glow[at])]),
+    );
     for (const { geometry, regions, heights } of lobes) {
       const { color } = geometry.attributes;
       regions.forEach((name, at) => {

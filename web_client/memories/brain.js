@@ -15,7 +15,11 @@ export class Brain {
     const canvas = h("canvas", { tabindex: 0, role: "img", "aria-label": label });
     this.buttons = REGIONS.map((region) => {
       const title = region.filters.flatMap(Object.values).join(", ");
-      return h("button.region", { title, style: { "--colour": region.colour }, onclick: () => onPick(region) }, region.name);
+      return h(
+        "button.region",
+        { title, style: { "--colour": region.colour }, onclick: () => onPick(region) },
+        region.name,
+      );
     });
     const legend = h("div.regions", { role: "group", "aria-label": "Filter by region" }, this.buttons);
     this.element = h("div.brain.card", null, this.#caption, canvas, legend, h("small", null, EXPLAINED));

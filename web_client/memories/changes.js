@@ -15,7 +15,11 @@ export async function correct(id, element) {
     event.preventDefault();
     text.form.requestSubmit();
   };
-  const text = h("textarea", { "aria-label": "The memory's text", required: true, dir: "auto", onkeydown }, memory.text);
+  const text = h(
+    "textarea",
+    { "aria-label": "The memory's text", required: true, dir: "auto", onkeydown },
+    memory.text,
+  );
   inPlace(element, text, h("button.primary", null, "Save"), async () => {
     if (text.value.trim() !== memory.text) await edit(id, { text: text.value.trim() }, "Corrected.");
   });
@@ -26,11 +30,17 @@ export async function correct(id, element) {
 export function askToForget(id, element) {
   const question = h("p", null, "Forget this for good? Its earlier versions, and replies that drew on it, go too.");
   const confirm = h("button.danger", null, "Forget");
-  inPlace(element, question, confirm, async () => {
-    const { ids } = await json("forget", { method: "POST", body: { ids: [id] } });
-    publish("forgotten", [id, ...ids]);
-    announce("Forgotten.");
-  }, { beside: true });
+  inPlace(
+    element,
+    question,
+    confirm,
+    async () => {
+      const { ids } = await json("forget", { method: "POST", body: { ids: [id] } });
+      publish("forgotten", [id, ...ids]);
+      announce("Forgotten.");
+    },
+    { beside: true },
+  );
   confirm.previousSibling.focus();
 }
 

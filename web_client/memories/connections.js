@@ -44,7 +44,7 @@ export class Connections {
   #draw() {
     const { clientWidth: width, clientHeight: height } = this.element;
     if (!this.#graph || !width) return;
-    const caption = h("small", null, "The latest memories that fit the filters, and their closest links.");
+    const caption = h("small", null, "The latest memories and their closest links.");
     fill(this.element, this.#graph({ width, height: height - 48, selected: this.#selected }), caption);
   }
 }

@@ -8,7 +8,13 @@ import { askToForget, correct, pin } from "./changes.js";
 import { graphOf, linksOf } from "./links.js";
 import { labelsOf } from "./regions.js";
 
-const KINDS = { user: "You said", assistant: "Clarion said", exchange: "An exchange", note: "A note", document: "From a document" };
+const KINDS = {
+  user: "You said",
+  assistant: "Clarion said",
+  exchange: "An exchange",
+  note: "A note",
+  document: "From a document",
+};
 // These have rows of their own.
 const KNOWN = ["role", "session_id", "timestamp", "source", "emotions", "emotion", "topic", "tags", "tag"];
 
@@ -77,7 +83,10 @@ export class Detail {
       successor && h("a.newer", { href: `#/memories/${successor}` }, "Replaced by a newer memory. Open it"),
       h("div", null, body),
       facts(memory),
-      versions.length > 0 && [h("h3", null, "Earlier versions"), list(versions, (link) => format.date(link.memory.timestamp))],
+      versions.length > 0 && [
+        h("h3", null, "Earlier versions"),
+        list(versions, (link) => format.date(link.memory.timestamp)),
+      ],
       related.length > 0 && [
         h("h3", null, "Related"),
         drawGraph(graphOf([memory]), size),
@@ -106,6 +115,7 @@ function facts(memory) {
 
 function list(links, note) {
   const text = ({ memory }) => h("span.memory-text", { dir: "auto" }, format.clipped(memory.text, 200));
-  const row = (link) => h("li", null, h("a", { href: `#/memories/${link.memory.id}` }, text(link), h("small", null, note(link))));
+  const row = (link) =>
+    h("li", null, h("a", { href: `#/memories/${link.memory.id}` }, text(link), h("small", null, note(link))));
   return h("ul.linked", null, links.map(row));
 }

@@ -25,7 +25,10 @@ export class Feed {
 
   async next(signal) {
     await Promise.all(this.sources.map((source) => this.#refill(source, signal)));
-    const page = this.sources.flatMap((source) => source.waiting).sort(newestFirst).slice(0, PAGE);
+    const page = this.sources
+      .flatMap((source) => source.waiting)
+      .sort(newestFirst)
+      .slice(0, PAGE);
     for (const source of this.sources) source.waiting = source.waiting.filter((memory) => !page.includes(memory));
     return page.filter(({ id }) => !this.#seen.has(id) && this.#seen.add(id));
   }

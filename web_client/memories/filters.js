@@ -51,7 +51,11 @@ export class Filters {
       this.setRegion(null);
     };
     const attributes = region && { type: "button", "aria-label": `Remove the ${region.name} filter`, onclick };
-    fill(this.#chip, region && h("button.region.lit", { ...attributes, style: { "--colour": region.colour } }, region.name, icon("close")));
+    fill(
+      this.#chip,
+      region &&
+        h("button.region.lit", { ...attributes, style: { "--colour": region.colour } }, region.name, icon("close")),
+    );
     this.onChange();
   }
 

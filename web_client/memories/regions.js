@@ -3,7 +3,11 @@
 const any = (name, values) => values.map((value) => ({ [name]: value }));
 
 export const REGIONS = [
-  { name: "Emotion", colour: "#e5636b", filters: any("emotion", ["joy", "sadness", "anger", "worry", "gratitude", "surprise"]) },
+  {
+    name: "Emotion",
+    colour: "#e5636b",
+    filters: any("emotion", ["joy", "sadness", "anger", "worry", "gratitude", "surprise"]),
+  },
   { name: "People", colour: "#e8923a", filters: any("topic", ["family", "friends", "pets"]) },
   { name: "Planning", colour: "#4a8fe7", filters: any("topic", ["work", "money"]) },
   { name: "Places", colour: "#25ab9a", filters: any("topic", ["travel", "home"]) },
@@ -14,7 +18,11 @@ export const REGIONS = [
 ];
 
 /** Metadata is free, so a label may be one value, a list, or missing. */
-const labels = (given) => [given ?? []].flat().map((value) => String(value).trim().toLowerCase()).filter(Boolean);
+const labels = (given) =>
+  [given ?? []]
+    .flat()
+    .map((value) => String(value).trim().toLowerCase())
+    .filter(Boolean);
 
 export const labelsOf = ({ metadata, role }) => ({
   emotion: labels(metadata.emotions ?? metadata.emotion),

@@ -1,5 +1,6 @@
 // Memories by day. More are read as the end comes near, and days out of sight are not laid out.
 
+import { arrowKeys } from "../arrows.js";
 import { fill, h, icon } from "../dom.js";
 import { subscribe } from "../events.js";
 import * as format from "../format.js";
@@ -7,11 +8,11 @@ import { Feed } from "./feed.js";
 import { colourOf, labelsOf } from "./regions.js";
 
 const SPEAKERS = { assistant: "Clarion", note: "Note", document: "Document", exchange: "Exchange" };
-const STEPS = { ArrowDown: 1, ArrowUp: -1 };
 const BLOCK = 100; // rows, so that one busy day is not one enormous box
 
 export class Timeline {
   #days = h("div");
+  #tabStop = arrowKeys(this.#days);
   #end = h("div.timeline-end");
   #rows = new Map();
   #feed = new Feed([]);
@@ -22,10 +23,13 @@ export class Timeline {
   /** `empty()` gives what to show when nothing fits. */
   constructor(empty) {
     this.empty = empty;
-    this.element = h("div.timeline", { onkeydown: (event) => this.#step(event) }, this.#days, this.#end);
+    this.element = h("div.timeline", null, this.#days, this.#end);
     const watch = (entries) => entries.at(-1).isIntersecting && this.#more();
     this.observer = new IntersectionObserver(watch, { root: this.element, rootMargin: "1500px" });
-    subscribe("edited", ({ memory }) => this.#rows.has(memory.id) && this.#draw(memory, this.#rows.get(memory.id).link));
+    subscribe(
+      "edited",
+      ({ memory }) => this.#rows.has(memory.id) && this.#draw(memory, this.#rows.get(memory.id).link),
+    );
     subscribe("forgotten", (ids) => this.#remove(ids));
   }
 
@@ -44,7 +48,9 @@ export class Timeline {
   select(id) {
     this.#rows.get(this.#selected)?.link.removeAttribute("aria-current");
     this.#rows.get(id)?.link.setAttribute("aria-current", "true");
-    if (id == null) this.#rows.get(this.#selected)?.link.focus({ preventScroll: true });
+    if (id == null && this.#selected != null) {
+      (this.#rows.get(this.#selected)?.link ?? this.#tabStop())?.focus({ preventScroll: true });
+    }
     this.#selected = id;
   }
 
@@ -84,8 +90,7 @@ export class Timeline {
   #add(memory) {
     const day = format.day(memory.timestamp);
     const last = this.#last?.item.isConnected ? this.#last : null;
-    // The list is one stop for the Tab key, and the arrow keys move within it.
-    const link = h("a.entry", { href: `#/memories/${memory.id}`, tabindex: this.#rows.size ? -1 : 0 });
+    const link = h("a.entry", { href: `#/memories/${memory.id}`, tabindex: -1 });
     const item = h("li", null, this.#draw(memory, link));
     if (memory.id === this.#selected) link.ariaCurrent = true;
     if (last?.day !== day) {
@@ -128,18 +133,7 @@ export class Timeline {
       (item?.matches(":only-child") ? item.closest(".day") : item)?.remove();
       this.#rows.delete(id);
     }
-    if (!this.#days.querySelector("[tabindex='0']")) this.#days.querySelector("a")?.setAttribute("tabindex", 0);
     if (!this.#rows.size) fill(this.#end, this.empty());
-  }
-
-  #step(event) {
-    const links = event.key in STEPS ? [...this.#days.querySelectorAll("a")] : [];
-    const next = links[links.indexOf(event.target) + STEPS[event.key]];
-    if (!next) return;
-    event.preventDefault();
-    this.#days.querySelector("[tabindex='0']")?.setAttribute("tabindex", -1);
-    next.tabIndex = 0;
-    next.focus();
   }
 }
 

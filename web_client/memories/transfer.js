@@ -16,7 +16,10 @@ export function openExport() {
     const onclick = ({ currentTarget: pressed }) => {
       pressed.disabled = true;
       download(kind)
-        .then(() => box.close(), (error) => (problem.textContent = error.message))
+        .then(
+          () => box.close(),
+          (error) => (problem.textContent = error.message),
+        )
         .finally(() => (pressed.disabled = false));
     };
     return h("button.choice", { onclick }, name, h("small", null, about));
@@ -77,9 +80,14 @@ class Import {
       await ready();
       if (!this.element.isConnected) return;
       const last = await this.#upload();
-      const skipped = Object.entries(last.skipped).map(([kind, n]) => `${format.number(n)} ${kind}`).join(", ");
+      const skipped = Object.entries(last.skipped)
+        .map(([kind, n]) => `${format.number(n)} ${kind}`)
+        .join(", ");
       this.#status.textContent = `${summary(last)}${skipped && `. Skipped: ${skipped}`}.`;
-      fill(this.#problems, last.problems.map((problem) => h("p.problem", null, problem)));
+      fill(
+        this.#problems,
+        last.problems.map((problem) => h("p.problem", null, problem)),
+      );
     } catch (error) {
       this.#status.textContent = "";
       fill(this.#problems, h("p.problem", null, error.message));
@@ -94,7 +102,10 @@ class Import {
       const end = xhr.responseText.lastIndexOf("\n");
       return end > 0 ? JSON.parse(xhr.responseText.slice(xhr.responseText.lastIndexOf("\n", end - 1) + 1, end)) : null;
     };
-    xhr.open("POST", address("import", { name, timezone: format.timezone, modified: new Date(lastModified).toISOString() }));
+    xhr.open(
+      "POST",
+      address("import", { name, timezone: format.timezone, modified: new Date(lastModified).toISOString() }),
+    );
     for (const header of Object.entries(credentials())) xhr.setRequestHeader(...header);
     xhr.upload.onprogress = ({ loaded, total }) => this.#show("Uploading", loaded / total);
     xhr.onprogress = () => {
@@ -118,4 +129,5 @@ class Import {
   }
 }
 
-const summary = ({ added, known }) => `${format.memories(added)} added${known ? `, ${format.number(known)} already known` : ""}`;
+const summary = ({ added, known }) =>
+  `${format.memories(added)} added${known ? `, ${format.number(known)} already known` : ""}`;

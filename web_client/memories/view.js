@@ -37,7 +37,9 @@ const detail = new Detail({
     light();
   },
 });
-const modes = Object.entries(MODES).map(([mode, label]) => h("button", { value: mode, onclick: () => setMode(mode) }, label));
+const modes = Object.entries(MODES).map(([mode, label]) =>
+  h("button", { value: mode, onclick: () => setMode(mode) }, label),
+);
 const side = h("div.side", null, brain.element, detail.element);
 
 export const element = h(
@@ -92,7 +94,9 @@ async function load() {
   const [queries, found] = [filters.queries, await timeline.load(filters.queries)];
   if (found == null) return;
   const overlaps = queries.length > 1 && "emotion" in filters.region.filters[0] && found > 1;
-  total.textContent = filters.active ? `${overlaps ? "Up to " : ""}${format.number(found)} found` : format.memories(found);
+  total.textContent = filters.active
+    ? `${overlaps ? "Up to " : ""}${format.number(found)} found`
+    : format.memories(found);
   brain.start();
   drawConnections();
 }
@@ -109,7 +113,8 @@ function light() {
     return { lit, why: lit.length ? why : `${why}: in no region` };
   };
   if (selected) brain.show({ chosen, ...about([selected], "This memory") });
-  else if (chosen) brain.show({ chosen, lit: [chosen], why: `${chosen.name}: ${chosen.filters.flatMap(Object.values).join(", ")}` });
+  else if (chosen)
+    brain.show({ chosen, lit: [chosen], why: `${chosen.name}: ${chosen.filters.flatMap(Object.values).join(", ")}` });
   else if (recalled.length) brain.show({ chosen, ...about(recalled, "Just recalled") });
   else brain.show({ chosen, lit: [], why: "Pick a region, or drag to turn" });
 }
@@ -124,14 +129,25 @@ async function noteRecalled(hits) {
 function empty() {
   if (filters.active) {
     const clear = h("button", { onclick: () => filters.clear() }, "Clear the filters");
-    return h("div.empty", null, icon("search"), h("h2", null, "Nothing fits"), h("p", null, "Try fewer words or filters."), clear);
+    return h(
+      "div.empty",
+      null,
+      icon("search"),
+      h("h2", null, "Nothing fits"),
+      h("p", null, "Try fewer words or filters."),
+      clear,
+    );
   }
   return h(
     "div.empty",
     null,
     icon("import"),
     h("h2", null, "No memories yet"),
-    h("p", null, "What you tell Clarion appears here. You can also drop in a ChatGPT or Claude export, notes or a PDF."),
+    h(
+      "p",
+      null,
+      "What you tell Clarion appears here. You can also drop in a ChatGPT or Claude export, notes or a PDF.",
+    ),
     h("a.button.primary", { href: "#/" }, "Start talking"),
   );
 }

@@ -100,7 +100,12 @@ export class Call {
   }
 
   async type(text) {
-    const aloud = preferences.get("speakTyped") && (await this.speaker.open().then(() => true, () => false));
+    const aloud =
+      preferences.get("speakTyped") &&
+      (await this.speaker.open().then(
+        () => true,
+        () => false,
+      ));
     this.interrupt();
     this.send("conversation.item.create", {
       item: { type: "message", role: "user", content: [{ type: "input_text", text }] },

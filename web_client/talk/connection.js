@@ -7,7 +7,10 @@ import { preferences, tab } from "../storage.js";
 
 const RETRY_MS = [250, 500, 1000, 2000, 3000];
 const BACKLOG_BYTES = 2 ** 20; // about 15 s of audio: a link that is so far behind is as good as lost
-const LOST = ["The connection was lost.", "Reconnecting, and the conversation will go on. Is the server still running?"];
+const LOST = [
+  "The connection was lost.",
+  "Reconnecting, and the conversation will go on. Is the server still running?",
+];
 const FULL = ["Clarion is busy.", "It has as many callers as it can take. This page will join when one leaves."];
 
 export class Connection {

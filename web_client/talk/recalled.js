@@ -9,7 +9,12 @@ const SHOWN = 2;
 const shown = new WeakMap();
 
 export function recalledList(memories) {
-  const list = (some) => h("ul.recalled", { "aria-label": "Memories used" }, some.map((memory) => row(memory)));
+  const list = (some) =>
+    h(
+      "ul.recalled",
+      { "aria-label": "Memories used" },
+      some.map((memory) => row(memory)),
+    );
   const rest = memories.slice(SHOWN);
   const more = h("summary", null, format.count(rest.length, "more memory", "more memories"));
   return [list(memories.slice(0, SHOWN)), rest.length > 0 && h("details.more", null, more, list(rest))];
@@ -17,7 +22,7 @@ export function recalledList(memories) {
 
 function row(memory, element = h("li", { tabindex: -1 })) {
   shown.set(element, memory);
-  const about = memory.corrected ? "corrected" : `${format.percent(memory.score)} match`;
+  const about = memory.corrected ? "corrected" : memory.score != null && `${format.percent(memory.score)} match`;
   const content = h(
     "div.memory-row",
     null,
@@ -25,7 +30,7 @@ function row(memory, element = h("li", { tabindex: -1 })) {
       "a",
       { href: `#/memories/${memory.id}` },
       h("span.memory-text", { dir: "auto" }, format.clipped(memory.text, 300)),
-      h("small", null, `${format.date(memory.timestamp)} · ${about}`),
+      h("small", null, format.date(memory.timestamp), about && ` · ${about}`),
     ),
     iconButton("edit", "Correct this memory", () => correct(memory.id, content)),
     iconButton("forget", "Forget this memory", () => askToForget(memory.id, content)),

@@ -13,7 +13,14 @@ export class Reply {
   #memories = h("div");
   #footer = h("footer");
   #aloud = true;
-  element = h("li.line.reply.busy", null, h("span.unseen", null, "Clarion: "), this.#words, this.#memories, this.#footer);
+  element = h(
+    "li.line.reply.busy",
+    null,
+    h("span.unseen", null, "Clarion: "),
+    this.#words,
+    this.#memories,
+    this.#footer,
+  );
 
   say(text, source) {
     if (this.#words.lastChild?.dataset.source !== source) {

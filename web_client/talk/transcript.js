@@ -21,7 +21,12 @@ export class Transcript {
       const { scrollHeight, scrollTop, clientHeight } = this.element;
       this.#following = scrollHeight - scrollTop - clientHeight < NEAR_END_PX;
     };
-    this.element = h("div.transcript", { onscroll, tabindex: 0, role: "region", "aria-label": "Captions" }, this.lines, welcome);
+    this.element = h(
+      "div.transcript",
+      { onscroll, tabindex: 0, role: "region", "aria-label": "Captions" },
+      this.lines,
+      welcome,
+    );
     const observer = new ResizeObserver(() => this.#following && this.#toEnd());
     observer.observe(this.lines);
     observer.observe(this.element);
@@ -61,7 +66,13 @@ export class Transcript {
         reply?.warn(`The deep model failed: ${event.message} Try again, or pick another in Settings.`);
         break;
       case "response.done":
-        reply?.end(event.response, event.response.output.filter((item) => item.content).map(textOf).join(" "));
+        reply?.end(
+          event.response,
+          event.response.output
+            .filter((item) => item.content)
+            .map(textOf)
+            .join(" "),
+        );
         break;
       case "clarion.trace":
         reply?.time(event.trace);

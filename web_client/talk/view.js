@@ -34,11 +34,13 @@ const welcome = h(
   h(
     "div.suggestions",
     null,
-    SUGGESTIONS.map(([why, words]) => h("button", { onclick: () => suggest(words) }, h("small", null, why), `“${words}”`)),
+    SUGGESTIONS.map(([why, words]) =>
+      h("button", { onclick: () => suggest(words) }, h("small", null, why), `“${words}”`),
+    ),
   ),
 );
 const transcript = new Transcript(welcome);
-const call = new Call({ onEvent: (event) => transcript.receive(event), onChange: update });
+const call = new Call({ onEvent: receive, onChange: update });
 const talk = talkButton(call);
 const status = h("p.status");
 const message = h("textarea", {
@@ -71,8 +73,15 @@ const dock = h(
   h("div.tools", null, status, stop, mute, offRecord, restart),
 );
 let drawn = "";
+let unconfirmed = ""; // typed and sent, but not yet in the conversation
 
 export const element = h("section.talk", null, h("h1.unseen", null, "Talk"), transcript.element, dock);
+
+function receive(event) {
+  if (event.type === "closed") message.value ||= unconfirmed;
+  if (["closed", "conversation.item.added"].includes(event.type)) unconfirmed = "";
+  transcript.receive(event);
+}
 
 function update() {
   const { state, microphone, held } = call;
@@ -100,9 +109,14 @@ function submit(event) {
   if (send.disabled) return;
   const text = message.value.trim();
   if (text.length > LONGEST_MESSAGE) {
-    return notify("error", "That message is too long.", "The most is 20,000 characters. Import it as a file in Memory.");
+    return notify(
+      "error",
+      "That message is too long.",
+      "The most is 20,000 characters. Import it as a file in Memory.",
+    );
   }
   call.type(text);
+  unconfirmed = text;
   message.value = "";
   update();
 }

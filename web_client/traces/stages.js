@@ -36,7 +36,7 @@ export function latency({ spans }) {
 export function criticalPath(trace) {
   const work = trace.spans.filter((span) => !span.cancelled && stageOf(span.stage).kind !== "total");
   const path = new Set();
-  for (let until = latency(trace) ?? 0; until > 0; ) {
+  for (let until = latency(trace) ?? 0; until > 0;) {
     const before = work.filter((span) => !path.has(span) && span.end_ms <= until + SLACK_MS && span.end_ms > 0);
     if (!before.length) break;
     const last = before.reduce((a, b) => (b.end_ms > a.end_ms ? b : a));

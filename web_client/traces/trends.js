@@ -22,17 +22,36 @@ export function trends(traces, percentiles) {
       [duration(p99), number(count)].map((text) => h("td.wide", null, text)),
     );
   };
-  const heads = [["th", "Stage"], ["th.trend", "Over time"], ["th", "p50"], ["th", "p95"], ["th.wide", "p99"], ["th.wide", "Runs"]];
+  const heads = [
+    ["th", "Stage"],
+    ["th.trend", "Over time"],
+    ["th", "p50"],
+    ["th", "p95"],
+    ["th.wide", "p99"],
+    ["th.wide", "Runs"],
+  ];
   const span = `${moment(turns[0].at)} to ${moment(turns.at(-1).at)}`;
   return [
     h("h2", null, "Percentiles by stage"),
     h(
       "table",
       null,
-      h("thead", null, h("tr", null, heads.map(([cell, text]) => h(cell, { scope: "col" }, text)))),
+      h(
+        "thead",
+        null,
+        h(
+          "tr",
+          null,
+          heads.map(([cell, text]) => h(cell, { scope: "col" }, text)),
+        ),
+      ),
       h("tbody", null, inOrder(Object.keys(percentiles)).map(row)),
     ),
-    h("small", null, `The line is the median of the last ${WINDOW} turns, and the band reaches their p95, from ${span}.`),
+    h(
+      "small",
+      null,
+      `The line is the median of the last ${WINDOW} turns, and the band reaches their p95, from ${span}.`,
+    ),
   ];
 }
 
@@ -44,7 +63,9 @@ function sparkline(turns, stage) {
   const points = Array.from({ length: count }, (_, index) => {
     const end = Math.round(((index + 1) * turns.length) / count);
     const recent = times.slice(Math.max(0, end - WINDOW), end).flat();
-    return recent.length && { x: (100 * index) / (count - 1), p50: percentile(recent, 0.5), p95: percentile(recent, 0.95) };
+    return (
+      recent.length && { x: (100 * index) / (count - 1), p50: percentile(recent, 0.5), p95: percentile(recent, 0.95) }
+    );
   }).filter(Boolean);
   if (points.length < 2) return h("small", null, "Too few turns");
   const top = Math.max(1, ...points.map((point) => point.p95));

@@ -1,6 +1,7 @@
 // The Latency view: the latest turns, one of them as a waterfall, and percentiles.
 
 import { json } from "../api.js";
+import { arrowKeys } from "../arrows.js";
 import { fill, h, icon } from "../dom.js";
 import { subscribe } from "../events.js";
 import * as format from "../format.js";
@@ -25,7 +26,10 @@ const heading = h("div");
 const chart = h("div");
 const table = h("div.trends.card");
 const body = h("div.traces-body");
-const ranges = [["The wait", false], ["Whole turn", true]].map(([label, value]) => {
+const ranges = [
+  ["The wait", false],
+  ["Whole turn", true],
+].map(([label, value]) => {
   const onclick = () => {
     whole = value;
     drawTurn();
@@ -35,7 +39,12 @@ const ranges = [["The wait", false], ["Whole turn", true]].map(([label, value]) 
 const range = h("div.segments", { role: "group", "aria-label": "Time shown" }, ranges);
 const turn = h("div.turns-card.card", null, turns, h("div.turn", null, h("header", null, heading, range), chart));
 
-export const element = h("section.traces", null, h("header.view-header", null, h("h1", null, "Latency"), summary), body);
+export const element = h(
+  "section.traces",
+  null,
+  h("header.view-header", null, h("h1", null, "Latency"), summary),
+  body,
+);
 
 export function show(id) {
   wanted = id;
@@ -72,7 +81,10 @@ function draw(percentiles) {
   if (!traces.length) return fill(body, empty());
   const longest = Math.max(1, ...traces.map((trace) => latency(trace) ?? 0));
   const focused = turns.contains(document.activeElement) && document.activeElement.hash;
-  fill(turns, traces.map((trace) => row(trace, longest)));
+  fill(
+    turns,
+    traces.map((trace) => row(trace, longest)),
+  );
   fill(table, trends(traces, percentiles));
   if (!turn.isConnected) fill(body, turn, table);
   [...turns.querySelectorAll("a")].find((link) => link.hash === focused)?.focus();
@@ -81,8 +93,12 @@ function draw(percentiles) {
 
 function row(trace, longest) {
   const ms = latency(trace);
-  const link = { href: `#/traces/${trace.id}`, style: { "--share": `${(100 * (ms ?? 0)) / longest}%` } };
-  return h("li", null, h("a", link, h("small", null, format.second(trace.at)), h("span", null, ms == null ? "–" : format.duration(ms))));
+  const link = { href: `#/traces/${trace.id}`, tabindex: -1, style: { "--share": `${(100 * (ms ?? 0)) / longest}%` } };
+  return h(
+    "li",
+    null,
+    h("a", link, h("small", null, format.second(trace.at)), h("span", null, ms == null ? "–" : format.duration(ms))),
+  );
 }
 
 function drawTurn() {
@@ -94,9 +110,22 @@ function drawTurn() {
     return fill(chart, h("p.muted", null, "Traces last until the server restarts. Pick another turn."));
   }
   const ms = latency(trace);
-  const facts = [trace.spoken ? "Spoken" : "Typed", format.moment(trace.at), trace.gate === "FILLER" && "No search", STATUS[trace.status]];
-  fill(heading, h("h2", null, ms == null ? "No reply" : format.duration(ms)), h("small", null, facts.filter(Boolean).join(" · ")));
-  fill(chart, waterfall(trace, whole), trace.deep_error && h("p.problem", null, `The deep model failed: ${trace.deep_error}`));
+  const facts = [
+    trace.spoken ? "Spoken" : "Typed",
+    format.moment(trace.at),
+    trace.gate === "FILLER" && "No search",
+    STATUS[trace.status],
+  ];
+  fill(
+    heading,
+    h("h2", null, ms == null ? "No reply" : format.duration(ms)),
+    h("small", null, facts.filter(Boolean).join(" · ")),
+  );
+  fill(
+    chart,
+    waterfall(trace, whole),
+    trace.deep_error && h("p.problem", null, `The deep model failed: ${trace.deep_error}`),
+  );
 }
 
 function empty() {
@@ -110,4 +139,5 @@ function empty() {
   );
 }
 
+arrowKeys(turns);
 subscribe("traced", () => poll && load());

@@ -17,11 +17,21 @@ export function waterfall(trace, whole) {
   const at = (ms) => `${(100 * (Math.min(Math.max(ms, from), to) - from)) / (to - from)}%`;
 
   function bar(span) {
-    const marks = [path.has(span) && "critical", span.speculative && "speculative", span.cancelled && "cancelled"].filter(Boolean);
+    const marks = [
+      path.has(span) && "critical",
+      span.speculative && "speculative",
+      span.cancelled && "cancelled",
+    ].filter(Boolean);
     const about = [`${duration(span.start_ms)} to ${duration(span.end_ms)}`, ...marks].join(", ");
     const style = { left: at(span.start_ms), width: `calc(${at(span.end_ms)} - ${at(span.start_ms)})` };
     const outside = span.start_ms > to || span.end_ms < from;
-    return h(["span.bar", ...marks].join("."), { style, title: about, role: "img", "aria-label": about, hidden: outside });
+    return h(["span.bar", ...marks].join("."), {
+      style,
+      title: about,
+      role: "img",
+      "aria-label": about,
+      hidden: outside,
+    });
   }
 
   function row(stage) {
