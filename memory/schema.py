@@ -91,6 +91,17 @@ labels = Table(
 # A memory that derives from another is forgotten with it.
 origins = Table("origins", tables, _memory(), _memory("origin_id"), Index("origins_by_origin", "origin_id"))
 
+# Memories that were recalled together, each pair once and the lower id first. `weight` is as it stood at `as_of`.
+links = Table(
+    "links",
+    tables,
+    _memory(),
+    _memory("other_id"),
+    Column("weight", Float, nullable=False),
+    Column("as_of", BigInteger, nullable=False),  # Unix seconds
+    Index("links_by_other", "other_id"),
+)
+
 tombstones = Table(
     "tombstones",
     tables,
