@@ -89,6 +89,7 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
         ) as memory:
             responder = Responder(memory, _first_model(settings, local), reader, kinds)
             await responder.warm()
+            await memory.warm("default")
             async with open_toolbox(settings, memory) as toolbox:
                 yield Services(settings, scheduler, vad, stt, voices, memory, responder, deep, toolbox)
 

@@ -1,6 +1,8 @@
-"""A real server with everything plugged in: a scripted deep model, Twilio, Wyoming and a collector of spans."""
+"""A real server with everything plugged in: a scripted deep model, an MCP server, Twilio, Wyoming and a collector of spans."""
 
+import json
 import socket
+import sys
 import threading
 import time
 from contextlib import contextmanager
@@ -12,6 +14,7 @@ import httpx2
 from runtime.bench.process import Server
 from tests.llm_adapters.provider_server import ProviderServer, Reply
 from tests.phone import PUBLIC, TOKEN
+from tests.recipes import ROOT
 from tests.serving import serving
 
 OWNERS_NUMBER = "+14155550100"
@@ -73,9 +76,11 @@ def _collector(exported):
 @contextmanager
 def plugged_in(data):
     twilio_port, wyoming_port, exported = free_port(), free_port(), []
+    house = {"command": sys.executable, "args": [str(ROOT / "tests/runtime/tools/house_server.py")]}
+    (config := data / "mcp.json").write_text(json.dumps({"mcpServers": {"house": house}}))
     with ProviderServer(SILENT) as deep, _collector(exported) as collector:
-        flags = f"""--deep compatible:scripted --deep-url {deep.url()} --otlp-url {collector}
+        flags = f"""--deep compatible:scripted --deep-url {deep.url()} --otlp-url {collector} --mcp-config {config}
             --twilio-url {PUBLIC} --twilio-port {twilio_port} --twilio-users {OWNERS_NUMBER}=owner
             --wyoming-user home --wyoming-port {wyoming_port}"""
-        with serving(data, *flags.split(), TWILIO_AUTH_TOKEN=TOKEN, OTEL_BSP_SCHEDULE_DELAY="100") as server:
+        with serving(data / "data", *flags.split(), TWILIO_AUTH_TOKEN=TOKEN, OTEL_BSP_SCHEDULE_DELAY="100") as server:
             yield Plugged(server, deep, twilio_port, wyoming_port, exported)

@@ -22,8 +22,8 @@ ENOUGH = 3.3
 PLAUSIBLE = 2.3
 BEYOND_DOUBT = 5.0
 AS_GOOD_WITHIN = 0.8
-NEAR = 0.4
-YES_OR_NO = re.compile(r"(is|are|am|was|were|do|does|did|have|has|can|will)(n't)?\b", re.IGNORECASE)
+NEAR, UNRELATED = 0.4, 0.32
+YES_OR_NO = re.compile(r"(is|are|am|was|were|do|does|did|have|has|can|could|should|will)(n't)?\b", re.IGNORECASE)
 PASSING_TIME = re.compile(
     r"\b(today|tonight|tomorrow|yesterday|ago|(this|next|last) (morning|afternoon|evening|night|week|weekend|month))\b",
     re.IGNORECASE,
@@ -68,7 +68,7 @@ class _Candidate:
     @property
     def overlap(self) -> float:
         """The share of the question's words that the passage has."""
-        asked = set(terms(self.question)) - FRAMING
+        asked = set(terms(self.question)) - FRAMING or set(terms(self.question))
         return len(asked.intersection(terms(f"{self.passage} {self.memory.speaker}"))) / len(asked) if asked else 0
 
     @property
@@ -76,10 +76,11 @@ class _Candidate:
         if YES_OR_NO.match(self.question):
             # The reader cannot say yes or no. A memory that covers the whole question is stated, and speaks for itself.
             return ENOUGH + self.reading.closeness if self.overlap == 1 else 0
-        if (kind := fit.right_kind(self.question, self.span, self.passage)) is False:
+        kind = fit.right_kind(self.question, self.span, self.passage)
+        if kind is False or (not self.overlap and self.reading.closeness < UNRELATED):
             return 0
         certainty = min(max(self.reading.certainty, -12), 12)
-        shared_words = 0.8 * self.overlap + 0.8 * bool(kind) if self.overlap else -0.4
+        shared_words = 0.8 * self.overlap + 0.8 * bool(kind) if self.overlap else -0.6
         return 0.2 * certainty + 7 * self.reading.closeness + shared_words
 
     def updates(self, other: "_Candidate") -> bool:
@@ -124,7 +125,9 @@ def quote(memory: Memory, text: str, now: datetime, sourced: bool = False) -> st
         return wording.sentence(f"Your {'notes say' if memory.role == 'note' else 'files say'}: {text}")
     if memory.speaker:
         return wording.sentence(f"{memory.speaker} said{when}: {text}")
-    text = wording.turned(wording.tidy(text))
+    text = wording.turned(wording.tidy(text).rstrip("?"))
+    if memory.metadata.get("asked") and (exchange := re.match(r"Asked “(.*)”, \w+ answered: (.*)", memory.text)):
+        return wording.sentence(f"I asked{when}, {exchange[1]}? You said: {wording.turned(exchange[2])}")
     if memory.superseded_by:
         return wording.sentence(f"Before it changed, you told me {text}")
     return wording.sentence(f"You told me{when}{':' * text[:1].isupper()} {text}" if sourced or when else text)

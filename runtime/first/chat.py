@@ -66,12 +66,12 @@ async def _reply(
     history = turn.history[-2:] if LEANS_ON_LAST_TURN.search(turn.text[-LONGEST_LINE:]) else ()
     tokens = local.stream(prompt(personal, history, turn.text), opening=opening)
     # With a deep model waiting to learn the first words, they must come whole.
-    written, finished = clauses(tokens, hurry=not (opening or (personal and turn.has_deep))), False
+    written, stands = clauses(tokens, hurry=not (opening or (personal and turn.has_deep))), False
     async with aclosing(checked(written, evidence, personal, most)) as passed:
         async for clause in passed:
-            finished = _ends(clause)
+            stands = _ends(clause) or not clause.endswith(",")
             yield clause
-    if otherwise and not finished:
+    if otherwise and not stands:
         yield otherwise
 
 

@@ -34,6 +34,8 @@ async def obey(memory: MemoryService, turn: Turn) -> Plan | None:
         return await _forget(memory, turn, forget["what"])
     if fits(phrases.STOP, text):
         return Plan("Okay.")
+    if called := fits(phrases.CALL_ME, text):
+        return Plan(f"Okay, {called['name']}.", keep=f"My name is {called['name']}.")
     if fits(phrases.TIME, text):
         return Plan(f"It's {turn.now.hour % 12 or 12}:{turn.now:%M %p}.")
     if fits(phrases.DATE, text):

@@ -18,7 +18,7 @@ _REASON = re.compile(r"\b(because|since|so that|as it)\b", re.IGNORECASE)
 _REPHRASINGS = [
     (r"what (?:does|did) (my (?:\w+ )?\w+|\w+) do(?: for (?:a living|work|a job))?\?", r"", r"What is \1's job?"),
     (r"what do i do(?: for (?:a living|work|a job))?\?", r"", r"What is my job?"),
-    (r"where (do|does) (.+) live(?: now)?\?", r"\b(moved|relocated) to\b", r"Where did \2 move to?"),
+    (r"where (do |does )?(.+) lives?(?: now)?\?", r"\b(moved|relocated) to\b", r"Where did \2 move to?"),
     (r"(?:where|who) (do|does) (.+) work(?: for| at)?(?: now)?\?", r"\bjoined\b", r"What company did \2 join?"),
     (r"where (do|does) (.+) work(?: now)?\?", r"\b(job|started) (at|with)\b", r"Where is the job?"),
 ]
@@ -62,8 +62,9 @@ def right_kind(question: str, span: str, passage: str) -> bool | None:
         return bool(kinds & {"day", "time"} or dated_by_number or _WHEN.search(span))
     if asked.startswith("where") and kinds & {"day", "time"} and not terms(rest) and "name" not in kinds:
         return False
-    if re.match(r"what.*\b(name|called)\b", asked) and not _NAMING.search(passage):
-        return None if "name" in kinds else False
+    if re.match(r"what.*\b(name|called)\b", asked):
+        named, naming = "name" in kinds, bool(_NAMING.search(passage))
+        return named if named == naming else None
     if asked.startswith("who"):
         return "name" in kinds or (None if people.mentions_anyone(span) or span.islower() else False)
     if asked.startswith("why") and _REASON.search(passage):

@@ -13,6 +13,7 @@ import numpy as np
 
 from memory import encoders
 from memory.store import DENSE_MODEL
+from runtime.first.check import NEGATION
 
 RIDGE = 0.5
 # Wrongly saying "I don't know" does less harm than a guess about someone's life.
@@ -51,6 +52,8 @@ class Kinds:
         """plain, good, bad or grief."""
         scores = await self._statements.scores(statement)
         scores["plain"] += PLAINNESS
+        if NEGATION.search(statement):
+            del scores["good"]
         if not DEATH.search(statement):
             del scores["grief"]
         return max(scores, key=scores.__getitem__)

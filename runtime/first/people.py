@@ -18,7 +18,6 @@ _RELATION = rf"\b({'|'.join(sorted(frozenset().union(*_GROUPS)))})s?\b"
 _NAME = r"(?-i:\b[A-Z][a-z]+\b)"
 _NOT_NAMES = STOP_WORDS | {*f"{MONTH}|{WEEKDAY}".split("|")}
 _SELF = re.compile(r"\b(i|we|me|us)\b", re.IGNORECASE)
-_OWNER = re.compile(rf"(?:{_RELATION}|{_NAME})(?=(?:'s?| has| have)\b)", re.IGNORECASE)
 
 
 def names(text: str) -> set[str]:
@@ -80,8 +79,8 @@ def _about_someone_else(question: str, fact: str) -> bool:
 
 def _owned_by_other(question: str, fact: str) -> bool:
     """As "my sister's birthday" is not "my birthday"."""
-    things = re.findall(r"(?i)\b(?:my|our) (\w+)", question)
-    return any(re.search(rf"(?i){_OWNER.pattern}'s {thing}", fact) for thing in things)
+    things = re.findall(r"(?i)\b(?:my|our) (\w+)\b(?!'s)", question)
+    return any(re.search(rf"(?i)(?:\w's|\bhis|\bher|\btheir) {thing}", fact) for thing in things)
 
 
 def _groups(relation: str) -> set[int]:

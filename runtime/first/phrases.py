@@ -4,6 +4,7 @@ import re
 
 from memory.sentences import split
 from memory.words import words
+from runtime.first.people import is_personal
 from runtime.first.wording import tidy
 
 _ASKING = r"(?:(?:can|could|would|will) you |i want you to |i'd like you to |let's |can we )?(?:please )?"
@@ -57,6 +58,7 @@ DATE = _whole(
 RECOUNT = _whole(
     r"what (?:did|have) (?:i|we) (?:just )?(?:tell you|told you|say|said|talk(?:ed)? about|discuss(?:ed)?)(?P<when>.*?)"
     r"|(?:what do you|tell me what you) (?:know|remember)(?P<topic> about .+?)?"
+    r"|tell me (?:something )?about myself"
 )
 ACTION = re.compile(
     rf"{_ASKING}(?:remind me (?:to|at|in|tomorrow|on)|wake me|(?:set|start|cancel) (?:an?|the|my) [\w -]*?"
@@ -76,7 +78,11 @@ _SMALL_TALK = {
     r"(?:hello|hi|hey|good (?:morning|afternoon|evening))(?: there)?": GREETING,
     r"(?:\w+\W+)?(?:thanks|thank you)(?: (?:very|so) much| a lot)?": "You're welcome.",
     r"(?:\w+\W+){0,2}(?:(?:good)?bye|good ?night|see you(?: later| soon)?|talk later)": "Goodbye for now.",
-    r"who are you|what(?:'s| is) your name|what are you": "I'm Clarion, a voice assistant that remembers.",
+    r"(?:who|what) are you|what(?:'s| is) your name|are you (?:an? )?(?:robot|bot|ai|human|real|person)": (
+        "I'm Clarion, a voice assistant that remembers."
+    ),
+    r"what(?:'s| is) your favou?rite [\w ]+": "I don't have one. What's yours?",
+    r"(?:no\W+)?(?:that's|that is|you're) (?:wrong|not right|not true)": "Sorry. Tell me what's right, or ask me to forget it.",
     r"what (?:can|do) you do|help": "I remember what you tell me. Tell me something, and ask about it later.",
     r"never ?mind|forget (?:about )?it": "All right.",
 }
@@ -89,14 +95,24 @@ FACT = re.compile(
     re.IGNORECASE,
 )
 # "I" and "we" that mean anyone, as in "How do I boil an egg?"
-ADVICE = re.compile(
-    r"\b(?:how (?:\w+ )?(?:do|can|could|would) (?:i|we) (?!(?:like|take|prefer|know|usually|normally|owe|pay|have|earn"
-    r"|weigh|run|go|get to work|feel)\b)|(?:should|shall|can|could) (?:i|we)\b|i should\b"
-    r"|(?:tell|give|help|show|teach|write|sing) me\b"
-    r"|(?:any|some) (?:tips|ideas|advice)|suggest|recommend|how to\b)",
+_ADVICE = re.compile(
+    r"\bhow (?:do|can|could|would|should) (?:i|we) (?!(?:like|take|prefer|know|usually|normally|feel|get to (?:work|my))\b)"
+    r"|\b(?:tips|ideas|advice|suggest|recommend|how to|(?:help|teach) me|what (?:do you think )?(?:should i|i should))\b",
     re.IGNORECASE,
 )
+_IMPERSONAL = re.compile(
+    r"\b(?:should|shall|can|could) (?:i|we)\b|\b(?:tell|give|show|write|sing) me (?:an?|some|more|about|how|why|\w+ \w+s)\b"
+    r"(?!.*\b(?:i|me|myself)\b)|\bhow (?:long|much|many \w+) do i (?:need|have) to\b",
+    re.IGNORECASE,
+)
+GO_ON = _whole(r"tell me more|go on|(?:and |then )?what else|keep going")
+CALL_ME = _whole(r"(?:you can |just )?call me (?P<name>(?-i:[A-Z])\w+)")
 ABOUT_SELF = re.compile(r"\b(?!(?-i:US|(?<=War )I)\b)(i|we|me|us|my|our|mine|ours)\b", re.IGNORECASE)
+
+
+def seeks_advice(question: str) -> bool:
+    """Whether it says "I" or "me" without asking for anything that the user would have had to tell us."""
+    return bool(_ADVICE.search(question) or (_IMPERSONAL.search(question) and not is_personal(question)))
 
 
 def is_backchannel(text: str) -> bool:

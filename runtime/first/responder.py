@@ -58,10 +58,15 @@ class Responder:
             plan := await commands.obey(self._memory, turn) or await self._correct(turn, trace)
         ):
             return plan
+        if phrases.fits(phrases.GO_ON, turn.text[:LONGEST_COMMAND]):
+            return self._general(turn, "Let me see.")
         asked = [part for part in sentences.split(turn.text) if sentences.asks(part)]
         if phrases.REMEMBER.match(turn.text) or not asked:
-            return await self._acknowledge(turn, await self._recall(turn, turn.text, trace))
-        question = wording.bare_question(standalone(asked[-1][-LONGEST_QUERY:], turn.dialogue))
+            hits = await self._recall(turn, turn.text, trace)
+            if trace.gate == "FILLER":
+                return Plan(_nod(turn.text, ("Okay.", "All right.")), deep="optional", keep=turn.text)
+            return await self._acknowledge(turn, hits)
+        question = wording.bare_question(standalone(asked[-1][-LONGEST_QUERY:], turn.lines("user")[1::-1]))
         return replace(await self._answer(turn, question, await self._recall(turn, question, trace)), keep=turn.text)
 
     async def _recall(self, turn: Turn, query: str, trace: Trace) -> list[Hit]:
@@ -88,12 +93,18 @@ class Responder:
             # A tool may know what no memory does.
             searching = replace(plan, opening=wording.subject(question), deep="needed", fallback=saying(opening))
             return searching if turn.has_tools else plan
+        # General advice could go against what the user has told us, so that comes first.
+        if answer.text and phrases.ABOUT_SELF.search(question) and answers.YES_OR_NO.match(question):
+            return Plan(answer.text, deep="optional", hits=drawn_on, used=answer.used)
+        return self._general(turn, wording.subject(question))
+
+    def _general(self, turn: Turn, lead_in: str) -> Plan:
         words = partial(chat.answer, self._local, turn, UNSURE)
-        return Plan(wording.subject(question), deep="needed", fallback=words) if turn.has_deep else Plan(model=words)
+        return Plan(lead_in, deep="needed", fallback=words) if turn.has_deep else Plan(model=words)
 
     async def _is_private(self, question: str, hits: Sequence[Hit]) -> bool:
         """Whether only the user could have told us, so that a model could only guess."""
-        if phrases.ADVICE.search(question):
+        if phrases.seeks_advice(question):
             return False
         named = terms(" ".join([*people.names(question), *re.findall(r"\bthe (\w+)", question)]))
         known = any(set(named).intersection(terms(hit.memory.text)) for hit in hits)
@@ -111,7 +122,7 @@ class Responder:
     async def _acknowledge(self, turn: Turn, hits: list[Hit]) -> Plan:
         """Read a fact back, since it may have been misheard. Leave news and chat to the model."""
         fact = people.named(wording.tidy(turn.text), next(iter(turn.lines("user")), ""))
-        told, short = wording.turned(fact), len(fact.split()) <= LONGEST_READ_BACK_WORDS
+        told, short = wording.turned(fact.rstrip("?")), len(fact.split()) <= LONGEST_READ_BACK_WORDS
         plan = Plan(deep="optional", keep=turn.text if fact == wording.tidy(turn.text) else fact)
         if phrases.REMEMBER.match(turn.text):
             promise = wording.sentence(f"I'll remember that{f': {told}' if short else ''}")
@@ -120,7 +131,7 @@ class Responder:
             changed = [hit for hit in hits if hit.memory.id == outdated[0].id]
             return replace(plan, opening=wording.sentence(f"I've updated that: {told}"), hits=changed)
         tone = await self._kinds.tone(fact) if phrases.ABOUT_SELF.search(fact) else "plain"
-        nod = NODS[zlib.crc32(fact.encode()) % len(NODS)]
+        nod = _nod(fact, NODS)
         gist = re.split(r",|\. | (?:and|but|because) ", told)[0]
         if tone == "plain" and short and phrases.FACT.match(fact):
             return replace(plan, opening=wording.sentence(f"{nod}, {told}"))
@@ -153,3 +164,8 @@ class Responder:
             quoted = f"“{near[0].memory.text[:LONGEST_QUERY]}”" if near else "I don't know that."
         plan = Plan(keep=turn.text, hits=near, used=tuple(hit.memory.id for hit in near))
         return replace(plan, deep="needed", fallback=saying(quoted)) if turn.has_deep else replace(plan, opening=quoted)
+
+
+def _nod(text: str, nods: Sequence[str]) -> str:
+    """Varied, yet the same each time that a turn is planned."""
+    return nods[zlib.crc32(text.encode()) % len(nods)]

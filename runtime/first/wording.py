@@ -60,7 +60,9 @@ def tidy(text: str) -> str:
 
 def bare_question(text: str) -> str:
     """Without "can you remind me"."""
-    return sentence(_PREAMBLE.sub("", tidy(text)).rstrip(".?!") + "?")
+    text = re.sub(r"(?i)^.*\b(?:tell|give|remind) me (?:of )?(?=(?:my|our) )", "What is ", tidy(text))
+    text = re.sub(r"(?i)^who am i\W*$", "What is my name", text)
+    return sentence(_PREAMBLE.sub("", text).rstrip(".?!") + "?")
 
 
 def turned(text: str) -> str:
