@@ -15,6 +15,7 @@ RATE = 24_000
 BYTES_PER_MS = 2 * RATE // 1000
 FRAME_MS = 20
 FRAME_BYTES = FRAME_MS * BYTES_PER_MS
+SOUND_CARD_BUFFER_S = 0.06  # less crackles while a server on the same machine is busy
 SETTLE_MS = 2000  # of quiet after a recording, which is longer than the server waits for a turn to go on
 
 
@@ -117,7 +118,7 @@ def _sound_card(frames: asyncio.Queue[bytes], unplayed: bytearray) -> Iterator[N
     try:
         import sounddevice
 
-        stream = sounddevice.RawStream(RATE, FRAME_BYTES // 2, None, 1, "int16", "low", callback=exchange)
+        stream = sounddevice.RawStream(RATE, FRAME_BYTES // 2, None, 1, "int16", SOUND_CARD_BUFFER_S, callback=exchange)
     except Exception as error:  # PortAudio is missing, or has no device
         raise TalkError(f"The microphone cannot be opened ({error}). Try --text or --wav.") from None
     with stream:

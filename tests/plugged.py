@@ -1,4 +1,4 @@
-"""A real server with everything plugged in: a scripted deep model, an MCP server, Twilio, Wyoming and a collector of spans."""
+"""A real server with all plugged in: a scripted deep model, an MCP server, Twilio, Wyoming and a span collector."""
 
 import json
 import socket

@@ -136,7 +136,7 @@ class Protocol:
         if joined:
             await conversation.join(session.caller())
         self._session, out.extended, out.audio_format = session, session.clarion.events, options.output_format
-        shown = session.model_dump() | {"id": self._id, "object": "realtime.session"}
+        shown: dict[str, Any] = session.model_dump() | {"id": self._id, "object": "realtime.session"}
         shown["clarion"] |= {
             "deep": services.deep_name(options),
             "deep_models": [*services.deep, NO_DEEP],

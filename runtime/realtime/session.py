@@ -69,7 +69,7 @@ class Input(BaseModel):
 class Output(BaseModel):
     format: Format = Pcm()
     voice: Name | dict[Literal["id"], Name] = "default"
-    speed: float = Field(1.0, ge=0.25, le=2)
+    speed: float = Field(default=1.0, ge=0.25, le=2)
 
 
 class Audio(BaseModel):
@@ -108,7 +108,7 @@ class Session(BaseModel):
     model: Name = "clarion"
     instructions: Instructions = ""
     output_modalities: Modalities = ["audio"]
-    tools: list[Function] = Field([], max_length=128)
+    tools: list[Function] = Field(default=[], max_length=128)
     tool_choice: Literal["auto", "none", "required"] | dict[str, Any] = "auto"
     max_output_tokens: MaxTokens = "inf"
     audio: Audio = Audio()

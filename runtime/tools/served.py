@@ -40,7 +40,7 @@ class ConfirmedForget(memory_tools.Forget):
         return Outcome(as_json(erased=len(await memory.forget(asker.user, listed.to_forget))))
 
 
-REQUESTS = {**memory_tools.REQUESTS, "memory_forget": ConfirmedForget}
+REQUESTS: dict[str, type[memory_tools.Request]] = {**memory_tools.REQUESTS, "memory_forget": ConfirmedForget}
 TOOLS = [
     types.Tool(
         name=tool.name,

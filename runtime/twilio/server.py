@@ -19,9 +19,10 @@ from starlette.routing import Route, WebSocketRoute
 from starlette.websockets import WebSocket
 from twilio.twiml.voice_response import VoiceResponse
 
+from runtime.access import connections
 from runtime.call import Caller, Refused
 from runtime.services import Services
-from runtime.sockets import Socket
+from runtime.sockets import POLICY_VIOLATION, Socket
 from runtime.twilio.account import Account
 from runtime.twilio.line import Line, Message, Start
 
@@ -30,7 +31,6 @@ VOICE, STREAM = "/twilio/voice", "/twilio/stream"
 LARGEST_MESSAGE = 2**16
 TICKET_S = 60
 START_S = 10
-POLICY_VIOLATION = 1008
 UNSIGNED = "The signature does not match. Check TWILIO_AUTH_TOKEN, and that --twilio-url is the address Twilio calls."
 
 
@@ -111,6 +111,8 @@ async def answering(services: Services, listener: socket) -> AsyncIterator[None]
     board = Switchboard(services, Account.of(services.settings))
     config = uvicorn.Config(
         Starlette(routes=[Route(VOICE, board.answer, methods=["POST"]), WebSocketRoute(STREAM, board.stream)]),
+        http=connections.Http,
+        ws=connections.WebSocket,
         lifespan="off",
         log_level="warning",
         ws_max_size=LARGEST_MESSAGE,

@@ -1,6 +1,7 @@
 """The conversation agent. Each turn arrives on a new connection, so the conversation has to outlive them."""
 
 import asyncio
+import logging
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -10,6 +11,7 @@ from runtime.conversation import Conversation, converse
 from runtime.history import Item
 from runtime.services import Services
 
+log = logging.getLogger(__name__)
 IDLE_S = 300  # Home Assistant's own limit for a conversation
 
 
@@ -44,8 +46,13 @@ class Agent:
                         while True:
                             await self._answer(conversation, question)
                             question = await asyncio.wait_for(self._questions.get(), IDLE_S)
-            except* Refused as refusals:
-                question.answer.set_exception(refusals.exceptions[0])
+            except* Exception as errors:  # whatever ended this conversation, the next question gets a new one
+                self._endings = asyncio.Queue()
+                if not isinstance(cause := errors.exceptions[0], Refused):
+                    cause = Refused("failed", f"The conversation failed ({type(cause).__name__}).")
+                    log.error("%s", cause)
+                if not question.answer.done():
+                    question.answer.set_exception(cause)
 
     async def _answer(self, conversation: Conversation, question: _Question) -> None:
         if conversation.caller != question.caller:

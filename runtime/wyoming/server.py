@@ -43,7 +43,7 @@ class _Port:
         task.add_done_callback(self.open.discard)
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        with closing(writer), suppress(OSError, EOFError):  # the client has gone, or gone quiet
+        with closing(writer), suppress(OSError, EOFError, UnicodeError):  # gone, silent, or sent a broken string
             try:
                 self._admit(writer)
                 await self._converse(reader, writer)

@@ -12,6 +12,7 @@ from tests.speech import speech
 from voice.audio import AudioFormat
 
 PYTHON = os.environ.get("CLIENTS_PYTHON", ROOT / ".venv-clients/bin/python")
+PAUSE = bytes(48_000)  # a reply that is cut off at once counts as unheard
 LINES = {"nothing": ".", "dog": "What is my dog called?", "weather": "What is the weather in Oslo?"}
 
 
@@ -33,7 +34,7 @@ def test_a_call_with_the_frameworks_defaults(plugged, user, framework, tmp_path)
     plugged.store(user, "My boat is called Petrel.")
     plugged.deep.script(deep_model)
     for name, text in LINES.items():
-        (tmp_path / name).write_bytes(AudioFormat().encode(speech(text)))
+        (tmp_path / name).write_bytes(PAUSE + AudioFormat().encode(speech(text)))
     code = recipe("realtime.md", framework, plugged.url).replace("user_id=ann", f"user_id={user}")
     driver = Path(__file__).with_name(f"with_{framework.lower()}.py")
     done = subprocess.run([PYTHON, driver, code, tmp_path], capture_output=True, text=True, timeout=240)

@@ -41,8 +41,9 @@ def test_the_plugin_recalls_captures_and_gives_tools(plugged, tmp_path):
         assert json.loads(printed[printed.index("{\n") :])["plugin"]["status"] == "loaded"
         shell("openclaw agent --local --agent main --message 'I bought a new lead for my dog. What is he called?'")
 
-    first, second = (json.dumps(request.body) for request in model.requests[:2])
+    first, result = json.dumps(model.requests[0].body), model.requests[1].body["messages"]
     assert "<clarion-memories>" in first
     assert "clarion-memory" in first  # the skill
-    assert ("Biscuit" in first, "Rex" in first, "Petrel" in first, "Petrel" in second) == (True, False, False, True)
+    assert ("Biscuit" in first, "Rex" in first) == (True, False)
+    assert any(message["role"] == "tool" and "Petrel" in str(message) for message in result)
     assert eventually(lambda: "I bought a new lead for my dog. What is he called?" in plugged.memories("openclaw:main"))

@@ -81,7 +81,9 @@ async def main(recipe, speech):
         logging.getLogger("livekit").addHandler(Complaints(logging.WARNING))
         agent.realtime_llm_session.on("openai_server_event_received", note)
         session.generate_reply(instructions="Greet the user.")
-        for name, awaited in (("nothing", "Plums"), ("dog", "Biscuit"), ("weather", "snowing")):
+        await until_said("Plums")
+        await asyncio.sleep(3)  # LiveKit mutes the microphone while its echo canceller warms up
+        for name, awaited in (("dog", "Biscuit"), ("weather", "snowing")):
             microphone.to_say = (speech / name).read_bytes()
             await until_said(awaited)
         await session.generate_reply(user_input="What is my boat called?")

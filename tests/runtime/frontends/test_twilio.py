@@ -22,6 +22,7 @@ async def test_a_caller_is_greeted_and_answered_from_their_own_memory(plugged):
         assert abs(await phone.reply()).max() > 0.1
     assert 'Already spoken: "Your dog is called Biscuit' in plugged.told("user")[-1]
     assert "Rex" not in str(plugged.deep.requests[-1].body)
+    assert "house__" not in str(plugged.deep.requests[-1].body)
 
 
 async def test_an_interruption_clears_the_line_and_history_keeps_only_what_marks_confirmed(plugged):
@@ -37,6 +38,7 @@ async def test_an_interruption_clears_the_line_and_history_keeps_only_what_marks
     [heard] = plugged.told("assistant")
     assert heard.startswith("Hello")
     assert "Cherries" not in heard
+    assert "house__light_switch" in str(plugged.deep.requests[-1].body)
     assert eventually(lambda: any("garage" in text for text in plugged.memories("owner")))
 
 

@@ -1,9 +1,12 @@
 import asyncio
-from contextlib import closing
+import json
+from contextlib import closing, suppress
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from wyoming.asr import Transcribe, Transcript
 from wyoming.audio import AudioChunk, AudioStart, AudioStop
 from wyoming.client import AsyncTcpClient
@@ -12,8 +15,10 @@ from wyoming.handle import Handled
 from wyoming.info import Describe, Info
 from wyoming.tts import Synthesize, SynthesizeChunk, SynthesizeStart, SynthesizeStop
 
+from runtime.call import Refused
 from runtime.extras import Extras
 from runtime.settings import Settings
+from runtime.wyoming import inbound
 from tests.plugged import eventually, free_port
 from tests.recipes import recipe
 from tests.speech import silence, speech
@@ -99,6 +104,23 @@ async def test_bad_input_gets_an_error(plugged, sent, code):
     with closing(writer):
         writer.write(sent)
         assert (await async_read_event(reader)).data["code"] == code
+
+
+VALUES = st.none() | st.integers() | st.floats() | st.text(max_size=5) | st.lists(st.integers(), max_size=2)
+HEADERS = st.dictionaries(st.sampled_from(["type", "data", "data_length", "payload_length"]), VALUES)
+
+
+@given(HEADERS, st.binary(max_size=20))
+def test_any_header_is_read_or_refused(header, rest):
+    async def read():
+        reader = asyncio.StreamReader()
+        reader.feed_data(json.dumps(header).encode() + b"\n" + rest)
+        reader.feed_eof()
+        with suppress(Refused, EOFError):
+            return await inbound.read(reader)
+
+    event = asyncio.run(read())
+    assert event is None or len(event.payload or b"") <= len(rest)
 
 
 async def test_an_address_that_is_not_listed_is_refused():
