@@ -1,6 +1,7 @@
 """The door: every request passes here before any route, so a new route is closed unless it is named below."""
 
 import asyncio
+import logging
 from contextlib import nullcontext, suppress
 
 from starlette.requests import HTTPConnection, Request
@@ -15,6 +16,7 @@ from runtime.access.refusal import Denied
 from runtime.settings import Settings
 from runtime.sockets import GOODBYE_S, POLICY_VIOLATION
 
+log = logging.getLogger(__name__)
 OPEN = ("/health", "/openapi.json")  # and the page
 STREAMED = ("/import",)  # with limits of its own
 _SUBPROTOCOL = "openai-insecure-api-key."
@@ -49,9 +51,11 @@ class Guard:
 
         try:
             await self._serve(HTTPConnection(scope), receive, noting)
-        except (Denied, StoreError) as error:
-            # The store's own message names the database, which is no stranger's business.
-            denied = error if isinstance(error, Denied) else Denied(503, "The database cannot be reached or written.")
+        except StoreError as error:
+            log.error("%s", error)  # it names the database, which is no stranger's business
+            if not answered:
+                await Denied(503, "The database failed: see the server's log.").response()(scope, receive, send)
+        except Denied as denied:
             if not answered:
                 await denied.response()(scope, receive, send)
             elif scope["type"] == "websocket":

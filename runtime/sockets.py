@@ -33,7 +33,7 @@ class Socket:
             self._unsent_bytes += len(text) + _OVERHEAD
         else:
             self.close_code, self._reason = POLICY_VIOLATION, "The client fell too far behind in reading."
-            self._stop_in(0)
+            self._stop_at(0)
 
     async def messages(self) -> AsyncIterator[str | bytes]:
         while (message := await self._unread.get()) is not None:
@@ -41,10 +41,11 @@ class Socket:
             self._taken.set()
             yield message
             await asyncio.sleep(0)  # a burst from one client must not shut out the others
+        self._stop_at(None)  # saving what was said may take as long as it needs
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator["Socket"]:
-        """The body is cancelled if the client falls too far behind, or is still busy `GOODBYE_S` after a hang-up."""
+        """The body is cancelled if the client falls too far behind, or hangs up with a long backlog to handle."""
         tasks = asyncio.create_task(self._write()), asyncio.create_task(self._read())
         try:
             with suppress(TimeoutError):
@@ -58,9 +59,9 @@ class Socket:
             for task in tasks:
                 task.cancel()
 
-    def _stop_in(self, seconds: float) -> None:
+    def _stop_at(self, when: float | None) -> None:
         with suppress(RuntimeError):  # it is closing already
-            self._deadline.reschedule(asyncio.get_running_loop().time() + seconds)
+            self._deadline.reschedule(when)
 
     async def _read(self) -> None:
         """Reads ahead, or pings would go unanswered behind a long recording and the client would give up."""
@@ -71,7 +72,7 @@ class Socket:
                 self._taken.clear()
                 await self._taken.wait()
         self._unread.put_nowait(None)
-        self._stop_in(GOODBYE_S)
+        self._stop_at(asyncio.get_running_loop().time() + GOODBYE_S)
 
     async def _write(self) -> None:
         while True:

@@ -49,6 +49,17 @@ def read_public_key(text: bytes) -> bytes:
     return key.public_bytes_raw()
 
 
+def read_private_key(text: bytes) -> Ed25519PrivateKey:
+    load = serialization.load_ssh_private_key if b"OPENSSH" in text else serialization.load_pem_private_key
+    try:
+        key = load(text.decode("utf-8-sig").strip().replace("\r\n", "\n").encode(), None)
+    except (ValueError, TypeError, UnsupportedAlgorithm):
+        key = None
+    if not isinstance(key, Ed25519PrivateKey):
+        raise InvalidInput("That is not an Ed25519 private key, in PEM or OpenSSH form and without a passphrase.")
+    return key
+
+
 def signer(token: str) -> str | None:
     """The id of the key that a token claims to be signed with."""
     try:

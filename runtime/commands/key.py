@@ -2,7 +2,7 @@
 
 import asyncio
 import functools
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -23,7 +23,7 @@ def command() -> None:
     """Make, list and revoke the keys that open the server."""
 
 
-def _operation(work: Callable[..., Awaitable[None]]) -> click.Command:
+def _operation(work: Callable[..., Coroutine[Any, Any, None]]) -> click.Command:
     """Make a subcommand of `work`, which gets the open database as its first argument."""
 
     @functools.wraps(work)
