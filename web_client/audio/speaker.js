@@ -2,6 +2,9 @@
 
 import { meter, openContext } from "./context.js";
 
+// Firefox 153 on PulseAudio can deadlock the whole tab when asked for the output latency while the microphone is on.
+const CLOCK_CAN_HANG = navigator.userAgent.includes("Firefox/");
+
 export class Speaker {
   level = () => 0;
   sounding = false;
@@ -37,7 +40,7 @@ export class Speaker {
   #hear({ type, item, at, ms }) {
     if (type === "started" && item === this.#first.item) {
       // This clock counts the time that the system and the device take, too.
-      const { contextTime, performanceTime } = this.#node.context.getOutputTimestamp();
+      const { contextTime, performanceTime } = CLOCK_CAN_HANG ? {} : this.#node.context.getOutputTimestamp();
       const sounded = performanceTime ? performanceTime + 1000 * (at - contextTime) : performance.now();
       this.onStarted(this.#first.response, Math.max(0, sounded - this.#first.arrived));
     } else if (type === "stopped") {

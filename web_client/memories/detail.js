@@ -13,6 +13,7 @@ const KINDS = {
   assistant: "Clarion said",
   exchange: "An exchange",
   note: "A note",
+  derived: "Derived from other memories",
   document: "From a document",
 };
 // These have rows of their own.

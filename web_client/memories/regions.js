@@ -14,7 +14,7 @@ export const REGIONS = [
   { name: "Body", colour: "#74b043", filters: any("topic", ["health", "sport"]) },
   { name: "Senses", colour: "#d66fb8", filters: any("topic", ["food", "hobbies"]) },
   { name: "Learning", colour: "#cfa922", filters: any("topic", ["education", "technology"]) },
-  { name: "Language", colour: "#8f78e8", filters: any("role", ["assistant", "note", "document"]) },
+  { name: "Language", colour: "#8f78e8", filters: any("role", ["assistant", "note", "document", "derived"]) },
 ];
 
 /** Metadata is free, so a label may be one value, a list, or missing. */

@@ -7,7 +7,7 @@ import * as format from "../format.js";
 import { Feed } from "./feed.js";
 import { colourOf, labelsOf } from "./regions.js";
 
-const SPEAKERS = { assistant: "Clarion", note: "Note", document: "Document", exchange: "Exchange" };
+const SPEAKERS = { assistant: "Clarion", note: "Note", document: "Document", exchange: "Exchange", derived: "Derived" };
 const BLOCK = 100; // rows, so that one busy day is not one enormous box
 
 export class Timeline {
