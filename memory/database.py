@@ -1,32 +1,32 @@
 """Opening the database, its transactions, and the threads that keep both off the event loop."""
 
 import asyncio
-import sqlite3
-from collections.abc import Callable, Iterator
+import zlib
+from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, Self, TypeVar
 
 from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import URL, Connection, Table, create_engine, event, func, inspect, make_url, select
+from sqlalchemy import URL, Connection, Table, exc, inspect, make_url
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from memory.drafts import check_name
+from memory.postgres import Postgres
 from memory.records import StoreError
 from memory.schema import tables, users
+from memory.sqlite import Sqlite
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 FILE_NAME = "memory.sqlite"
-_MIGRATION_LOCK = 8300
 
 
 @dataclass(frozen=True)
@@ -43,36 +43,53 @@ def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.I
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
 
 
+def url_of(file: Path) -> str:
+    return URL.create("sqlite", database=str(file)).render_as_string()
+
+
+def backend(data: Path, url: str | None) -> Sqlite | Postgres:
+    try:
+        address = make_url(url.strip()) if url else URL.create("sqlite", database=str(data / FILE_NAME))
+        if address.get_backend_name() in ("postgresql", "postgres"):
+            return Postgres(address)
+        if address.get_backend_name() == "sqlite" and address.database not in (None, "", ":memory:"):
+            return Sqlite(address)
+    except (exc.ArgumentError, ValueError):
+        pass  # the message could quote a password
+    raise StoreError("--database must look like postgresql://USER:PASSWORD@HOST/NAME or sqlite:///FILE.")
+
+
 class Database:
-    def __init__(self, data: Path, url: str | None = None) -> None:
+    def __init__(self, data: Path, url: str | None = None, create: bool = True) -> None:
+        """Brings an older format up to date. A newer, foreign or damaged store is refused untouched."""
+        self.backend = backend(data, url)
+        self.engine = self.backend.engine
         try:
-            data.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if not any(data.iterdir()) and data.stat().st_mode & 0o077:  # a folder in other use keeps its mode
-                with suppress(PermissionError):  # a mounted volume may belong to someone else
-                    data.chmod(0o700)
-            address = make_url(url) if url else URL.create("sqlite", database=str(data / FILE_NAME))
-            self._sqlite = address.get_backend_name() == "sqlite"
-            if self._sqlite and not (file := Path(address.database or "")).exists():
-                file.touch(mode=0o600)
-            self.engine = create_engine(address, hide_parameters=True, pool_size=8, pool_pre_ping=not self._sqlite)
-        except (OSError, ArgumentError, ImportError) as error:
-            raise StoreError(f"Cannot open the memory: {error}") from None
-        if self._sqlite:
-            event.listen(self.engine, "connect", _configure)
-        try:
-            self._migrate()
+            with self._explained():
+                if create:
+                    _make_folder(data)
+                elif isinstance(self.backend, Sqlite) and not self.backend.file.exists():
+                    raise StoreError(f"There is no memory in {self.backend.file.parent}. Name its folder with --data.")
+                self._migrate(create)
         except StoreError:
             self.engine.dispose()
             raise
         # Apart, so that a slow commit never holds up a recall.
         self._readers = ThreadPoolExecutor(8, thread_name_prefix="memory-read")
-        self._writers = ThreadPoolExecutor(1 if self._sqlite else 4, thread_name_prefix="memory-write")
+        self._writers = ThreadPoolExecutor(self.backend.writers, thread_name_prefix="memory-write")
+
+    def __enter__(self) -> Self:
+        """For use without an event loop, through `connect`."""
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.engine.dispose()
 
     async def read(self, user: str, work: Callable[Concatenate[Scope, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         check_name("user_id", user)
 
         def run() -> T:
-            with self._connect() as connection:
+            with self.connect() as connection:
                 return work(Scope(connection, user), *args, **kwargs)
 
         return await asyncio.get_running_loop().run_in_executor(self._readers, run)
@@ -82,7 +99,7 @@ class Database:
         check_name("user_id", user)
 
         def run() -> T:
-            with self._connect() as connection, connection.begin():
+            with self.connect(writing=True) as connection, connection.begin():
                 first = upsert(connection, users).values(user_id=user, revision=1)
                 bump = first.on_conflict_do_update(index_elements=["user_id"], set_={"revision": users.c.revision + 1})
                 revision = connection.execute(bump.returning(users.c.revision)).scalar_one()
@@ -90,49 +107,82 @@ class Database:
 
         return await asyncio.get_running_loop().run_in_executor(self._writers, run)
 
+    async def writable(self, user: str) -> bool:
+        try:
+            await self.write(user, lambda _: None)
+        except StoreError:
+            return False
+        return True
+
+    @asynccontextmanager
+    async def claim(self, job: str) -> AsyncIterator[bool]:
+        """True for one holder at a time, among all the processes that share the store. It ends when its holder dies.
+
+        Look at what is left to do only once it is held: another process may just have done it.
+        """
+        held = ExitStack()
+
+        def take() -> bool:
+            self.backend.admit(writing=True)
+            with self._explained():
+                return self.backend.claim(zlib.crc32(job.encode()) >> 1, held)
+
+        def release() -> None:
+            with suppress(Exception):  # a lost connection has released it already
+                taking.exception()
+                held.close()
+
+        taking = self._readers.submit(take)
+        try:
+            yield await asyncio.wrap_future(taking)
+        finally:
+            await asyncio.shield(asyncio.to_thread(release))
+
     async def scrub(self) -> None:
-        """Leave no deleted byte in SQLite's files. Secure deletion alone misses copies left by moved rows."""
-        if self._sqlite:
-            await asyncio.shield(asyncio.get_running_loop().run_in_executor(self._writers, self._scrub))
+        """Leave no deleted byte in SQLite's files."""
+
+        def run() -> None:
+            with self.connect(writing=True) as connection:
+                self.backend.scrub(connection)
+
+        await asyncio.shield(asyncio.get_running_loop().run_in_executor(self._writers, run))
 
     async def close(self) -> None:
         for stop in (partial(self._readers.shutdown, cancel_futures=True), self._writers.shutdown, self.engine.dispose):
             await asyncio.to_thread(stop)
 
-    def _scrub(self) -> None:
-        with self._connect() as connection:
-            try:
-                connection.exec_driver_sql("VACUUM")
-            finally:  # a disk too full to rebuild the file on can still lose its log
-                blocked = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
-            if blocked:
-                raise StoreError(
-                    "Forgotten, but another program is reading the database, so its log still has the text."
-                )
+    @contextmanager
+    def connect(self, writing: bool = False) -> Iterator[Connection]:
+        """Blocks. Whatever goes wrong with the database comes out as a `StoreError`."""
+        self.backend.admit(writing)
+        with self._explained(), self.engine.connect() as connection:
+            yield connection
 
     @contextmanager
-    def _connect(self) -> Iterator[Connection]:
+    def _explained(self) -> Iterator[None]:
         try:
-            with self.engine.connect() as connection:
-                yield connection
-        except DBAPIError as error:
+            yield
+        except BrokenPipeError:
+            raise  # the reader of a command's output has left
+        except (exc.DBAPIError, exc.TimeoutError, OSError) as error:
             # Only the first line: PostgreSQL's detail lines quote the row.
-            cause = str(error.orig).partition("\n")[0]
-            raise StoreError(f"The memory database at {self.engine.url!r} failed: {cause}") from None
+            cause = str(getattr(error, "orig", error)).partition("\n")[0]
+            place = self.backend.file if isinstance(self.backend, Sqlite) else repr(self.engine.url.set(query={}))
+            raise StoreError(f"The memory database at {place} failed: {cause}") from None
 
-    def _migrate(self) -> None:
+    def _migrate(self, create: bool) -> None:
         config = Config()
         config.set_main_option("script_location", "memory:migrations")
         scripts = ScriptDirectory.from_config(config)
-        with self._connect() as connection:
-            config.attributes["connection"] = connection
-            if _format(connection, scripts) == scripts.get_current_head():
+        self.format = scripts.get_current_head()
+        with self.backend.inspecting() as connection:
+            if (found := _format(connection, scripts)) == self.format:
                 return
-            if self._sqlite:
-                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            else:
-                connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+        if not (found or create):
+            raise StoreError("This database holds no memory.")
+        with self.engine.connect() as connection:
+            config.attributes["connection"] = connection
+            self.backend.exclude_others(connection)
             if _format(connection, scripts):  # read again under the lock: another process may have got here first
                 command.upgrade(config, "head")
             else:
@@ -141,15 +191,18 @@ class Database:
             connection.commit()
 
 
+def _make_folder(data: Path) -> None:
+    data.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not any(data.iterdir()) and data.stat().st_mode & 0o077:  # a folder in other use keeps its mode
+        with suppress(PermissionError):  # a mounted volume may belong to someone else
+            data.chmod(0o700)
+
+
 def _format(connection: Connection, scripts: ScriptDirectory) -> str | None:
+    names = set(inspect(connection).get_table_names())  # first, since another process may be making the store just now
     found = MigrationContext.configure(connection).get_current_revision()
     if found and found not in {script.revision for script in scripts.walk_revisions()}:
         raise StoreError(f"This memory was written by a newer Clarion (format {found}). Upgrade Clarion to open it.")
-    if not found and set(inspect(connection).get_table_names()) & set(tables.tables):
+    if not found and names & set(tables.tables):
         raise StoreError("This database holds another program's tables. Give Clarion a database of its own.")
     return found
-
-
-def _configure(connection: sqlite3.Connection, _record: Any) -> None:
-    for pragma in ("busy_timeout=30000", "foreign_keys=ON", "synchronous=FULL", "fullfsync=ON", "secure_delete=ON"):
-        connection.execute(f"PRAGMA {pragma}")

@@ -6,6 +6,7 @@ from datetime import date, datetime
 from typing import Any, Literal
 
 ROLES = ("user", "assistant", "exchange", "note", "document")
+DERIVED = "derived"  # the role of what sleep writes
 DURABILITIES = ("permanent", "persistent", "standard", "ephemeral")
 SIGNALS = ("keyword", "dense", "latent")
 MAX_TEXT = 100_000
@@ -25,6 +26,10 @@ class StoreError(Exception):
     """The database cannot be opened, read or written."""
 
 
+class DamagedStore(StoreError):
+    """The store's file is not as SQLite left it."""
+
+
 @dataclass(frozen=True)
 class History:
     """A memory's ties to others, by key, so that they survive an export. Each is made once both ends are stored."""
@@ -32,6 +37,7 @@ class History:
     replaces: Sequence[str] = ()
     replaced_by: str | None = None
     drew_on: Sequence[str] = ()
+    recalled_with: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -77,12 +83,25 @@ class Memory:
 
 
 @dataclass(frozen=True)
+class Step:
+    """From the memory `id` to the next one, by what they share."""
+
+    id: int
+    via: str
+
+
+@dataclass(frozen=True)
 class Hit:
-    """`score` is relevance from 0 to 1; `latent_score` is CLaRa's raw cosine."""
+    """`score` is relevance from 0 to 1; `latent_score` is CLaRa's raw cosine.
+
+    One that was reached from another has a `path`, and may have the `question` put in its own terms.
+    """
 
     memory: Memory
     score: float
     latent_score: float | None = None
+    path: tuple[Step, ...] = ()
+    question: str = ""
 
 
 @dataclass(frozen=True)

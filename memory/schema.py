@@ -18,6 +18,7 @@ from sqlalchemy import (
 )
 
 tables = MetaData()
+RESTORED = 2**32  # a restore raises revisions by at least this, which tells a running server's indexes to start afresh
 
 
 def _memory(name: str = "memory_id") -> Column[int]:

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from memory.records import NewMemory
+from memory.schema import tables
 
 
 async def tell(memory, text, when=None, user="u", **fields):
@@ -22,4 +23,7 @@ async def stored(memory, user="u"):
 
 
 def on_disk(memory):
+    if memory.database.engine.name == "postgresql":  # its rows, since its files are its own
+        with memory.database.connect() as connection:
+            return repr([connection.execute(table.select()).all() for table in tables.sorted_tables]).encode().lower()
     return b"".join(file.read_bytes() for file in memory.data.iterdir()).lower()

@@ -19,7 +19,7 @@ async def client(tmp_path):
         async with httpx2.AsyncClient(transport=httpx2.ASGITransport(app), base_url="http://localhost") as client:
             yield client
         assert not getattr(app.state, "importing", None)
-    assert [file.name for file in (tmp_path / "data").iterdir()] == ["memory.sqlite"]
+    assert {file.name for file in (tmp_path / "data").iterdir()} <= {"memory.sqlite"}
 
 
 async def upload(client, name, content, **query):

@@ -1,0 +1,74 @@
+"""Copying a whole store from one database to another. It follows `schema.tables`, so a new table needs nothing here."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy import Connection, Table, bindparam, delete, func, insert, select, update
+
+from memory.database import Database, url_of
+from memory.records import InvalidInput
+from memory.schema import RESTORED, tables, users
+from memory.sqlite import Sqlite
+
+_BATCH = 1000
+
+
+def snapshot(source: Database, file: Path) -> None:
+    """The store as it is at one moment, in a new SQLite file. Writers go on meanwhile."""
+    if isinstance(source.backend, Sqlite):
+        file.touch(mode=0o600)
+        with source.connect() as connection:
+            connection.exec_driver_sql("VACUUM INTO ?", (str(file),))
+    else:
+        with Database(file.parent, url_of(file)) as target:
+            copy(source, target)
+
+
+def copy(source: Database, target: Database, replace: bool = False) -> None:
+    """One transaction: the target ends up with all of the source, or stays as it was."""
+    with _still(source) as old, target.connect(writing=True) as new:
+        target.backend.exclude_others(new)
+        if new.dialect.name == "postgresql":  # every writer begins with this table
+            new.exec_driver_sql(f"LOCK TABLE {users.name} IN EXCLUSIVE MODE")
+        held = [table for table in tables.sorted_tables if new.execute(select(table).limit(1)).first()]
+        if held and not replace:
+            names = ", ".join(table.name for table in held)
+            raise InvalidInput(f"The store has data already (in {names}). Choose an empty one, or add --force.")
+        revision = max(side.scalar(select(func.max(users.c.revision))) or 0 for side in (old, new))
+        for table in reversed(held):
+            new.execute(delete(table))
+        for table in tables.sorted_tables:
+            _copy_table(old, new, table)
+            # A forgotten memory's id must never be given again, so the counter is copied and not worked out.
+            if (column := table.autoincrement_column) is not None:
+                counters = source.backend.last_id(old, table), target.backend.last_id(new, table)
+                if last := max(*counters, new.scalar(select(func.max(column))) or 0):
+                    target.backend.set_last_id(new, table, last)
+        if held:
+            new.execute(update(users).values(revision=revision + RESTORED))
+        new.commit()
+
+
+@contextmanager
+def _still(database: Database) -> Iterator[Connection]:
+    with database.connect() as connection:
+        if connection.dialect.name == "sqlite":
+            connection.exec_driver_sql("BEGIN")
+        else:
+            connection.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
+        yield connection
+
+
+def _copy_table(old: Connection, new: Connection, table: Table) -> None:
+    """A row may refer to a later one in its own table, so those columns are filled in last."""
+    inward = [key.parent for key in table.foreign_keys if key.references(table)]
+    streamed = {"yield_per": _BATCH}
+    for rows in old.execute(select(table), execution_options=streamed).mappings().partitions():
+        new.execute(insert(table), [dict(row) | {column.name: None for column in inward} for row in rows])
+    for column in inward:
+        keys = [key.label(f"of_{key.name}") for key in table.primary_key]
+        filling = update(table).where(*(key == bindparam(f"of_{key.name}") for key in table.primary_key))
+        ties = select(column, *keys).where(column.is_not(None))
+        for rows in old.execute(ties, execution_options=streamed).mappings().partitions():
+            new.execute(filling, [dict(row) for row in rows])
