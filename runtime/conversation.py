@@ -28,14 +28,20 @@ Emit = Callable[[events.Event], None]
 
 
 @asynccontextmanager
-async def converse(services: Services, caller: Caller, emit: Emit) -> AsyncIterator["Conversation"]:
-    """Raises `Refused` if the server is full. Leaving stops all the work, and keeps what was said."""
+async def converse(
+    services: Services, caller: Caller, emit: Emit, hang_up: Callable[[], None] | None = None
+) -> AsyncIterator["Conversation"]:
+    """Raises `Refused` if the server is full. Leaving stops all the work, and keeps what was said.
+
+    `hang_up` is called between two turns if the server is stopping.
+    """
     with services.seat():
         async with asyncio.TaskGroup() as tasks:
             conversation = Conversation(services, caller, emit, tasks)
             try:
                 await conversation.join(caller)
-                yield conversation
+                with services.stopping.waits_for(conversation.replying, hang_up):
+                    yield conversation
             finally:
                 await conversation.leave()
 
@@ -47,7 +53,7 @@ class Conversation:
         self.trace = Trace(caller.user, caller.conversation_id)
         self.silent_at = float("-inf")
         self._services, self._emit, self._group = services, emit, tasks
-        self._record = Record(services.memory, caller)
+        self._record = Record(services.memory, caller, self._not_saved)
         self._draft: Reply | None = None
         self._tasks: dict[object, asyncio.Task[None]] = {}
         self._to_confirm: Erasure | None = None
@@ -60,10 +66,13 @@ class Conversation:
     def history(self) -> History:
         return self._record.history
 
+    def replying(self) -> bool:
+        return bool(self.reply or self._draft) or now() < self.silent_at
+
     async def join(self, caller: Caller) -> None:
         """Take up that caller's conversation where it was left."""
         await self.leave()
-        self.caller, self._record = caller, Record(self._services.memory, caller)
+        self.caller, self._record = caller, Record(self._services.memory, caller, self._not_saved)
         self.trace, self._to_confirm = Trace(caller.user, caller.conversation_id), None
         self._floor.listener.hints = ()
         await self._record.load()
@@ -188,6 +197,7 @@ class Conversation:
             last_kept=self._record.last_kept,
             last_used=last.used if last else (),
             to_confirm=self._to_confirm,
+            unsaved=self._record.backlog.failing,
         )
 
     def _draft_for(self, turn: Turn, options: Options) -> Reply:
@@ -276,6 +286,9 @@ class Conversation:
         capture.add_done_callback(traced) if capture else traced()
 
     # Background work
+
+    def _not_saved(self) -> None:
+        self._emit(events.NotSaved())
 
     async def _warm(self) -> None:
         with suppress(StoreError):

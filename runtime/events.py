@@ -91,6 +91,11 @@ class RecordChanged:
 
 
 @dataclass(frozen=True)
+class NotSaved:
+    message: str = "The database cannot be reached or written. What is said now is saved only if it soon recovers."
+
+
+@dataclass(frozen=True)
 class Traced:
     trace: Trace
 
@@ -107,5 +112,6 @@ Event = (
     | DeepFailed
     | ReplyEnded
     | RecordChanged
+    | NotSaved
     | Traced
 )

@@ -1,30 +1,28 @@
 """One conversation's tie to the memory. Writes happen in the background, in order, and never delay a reply."""
 
 import asyncio
-import logging
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
 from memory.records import Exchange, Line, Memory, StoreError
 from memory.service import MemoryService
+from runtime.backlog import Backlog
 from runtime.call import Caller
 from runtime.first import phrases
 from runtime.first.plan import Erasure, Plan, Turn
 from runtime.history import History, Item
 
 CHECK_PATIENCE_S = 0.1
-log = logging.getLogger(__name__)
 
 
 class Record:
-    def __init__(self, memory: MemoryService, caller: Caller) -> None:
-        self.history = History()
+    def __init__(self, memory: MemoryService, caller: Caller, on_failure: Callable[[], None]) -> None:
+        self.history, self.backlog = History(), Backlog(on_failure)
         self._memory, self._caller, self._user = memory, caller, caller.user
         self._key_facts: str | None = None
         self._erasures = 0
         self._unrecorded: list[Item] = []
-        self._last_write: asyncio.Task[None] | None = None
         self._capture: asyncio.Task[Memory | None] | None = None
 
     async def load(self) -> None:
@@ -66,6 +64,8 @@ class Record:
             place, plan.keep, reply.text, question, turn.now, self._caller.timezone, reply.used, plan.always_keep
         )
         self._capture = self._memory.capture(self._user, exchange) if plan.keep else None
+        if self._capture:
+            self._capture.add_done_callback(partial(self._captured, exchange))
         return self._capture
 
     def pass_over(self, items: Sequence[Item]) -> None:
@@ -87,16 +87,18 @@ class Record:
         if item.role in ("user", "assistant") and item.text:
             item.stored = True
             line = Line(item.id, item.role, item.text, item.used)
-            self._later(partial(self._memory.conversations.save, self._user, self._caller.conversation_id, line))
+            self.backlog.add(partial(self._memory.conversations.save, self._user, self._caller.conversation_id, line))
         else:
             self.delete(item)
 
     def delete(self, item: Item) -> None:
         if item.stored:
-            self._later(partial(self._memory.conversations.delete, self._user, self._caller.conversation_id, item.id))
+            self.backlog.add(
+                partial(self._memory.conversations.delete, self._user, self._caller.conversation_id, item.id)
+            )
 
     async def erase(self, erasure: Erasure) -> None:
-        await self.flush()
+        await self.backlog.settle()  # a write that came later could bring it back
         if erasure.everything:
             await self._memory.forget_all(self._user)
         else:
@@ -104,17 +106,13 @@ class Record:
         await self.drop_forgotten()
 
     async def flush(self) -> None:
-        if self._last_write:
-            await asyncio.wait([self._last_write])
+        await self.backlog.flush()
 
-    def _later(self, write: Callable[[], Awaitable[None]]) -> None:
-        async def after(earlier: asyncio.Task[None] | None) -> None:
-            if earlier:
-                await earlier
-            try:
-                await write()
-            except StoreError as error:
-                log.error("A line of a conversation was not saved: %s", error)
+    def _captured(self, exchange: Exchange, capture: asyncio.Task[Memory | None]) -> None:
+        if not capture.cancelled() and isinstance(capture.exception(), StoreError):
+            self.backlog.add(partial(self._capture_again, exchange, capture))
 
-        # Not in the conversation's task group: a hang-up must not cancel it.
-        self._last_write = asyncio.create_task(after(self._last_write))
+    async def _capture_again(self, exchange: Exchange, failed: asyncio.Task[Memory | None]) -> None:
+        await (again := self._memory.capture(self._user, exchange))
+        if self._capture is failed:
+            self._capture = again

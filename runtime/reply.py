@@ -9,6 +9,7 @@ import numpy as np
 
 from llm_adapters.protocol import Adapter, Message
 from memory.records import StoreError
+from memory.sentences import asks
 from runtime import events
 from runtime.call import Options, new_id
 from runtime.deep.answer import DeepAnswer
@@ -24,6 +25,7 @@ FIRST_WORDS_WAIT_S = 0.2
 SLOW_S = 3.5
 SLOW = "Give me a moment, I'm still working on it."
 NO_MEMORY = "Sorry, I can't reach my memory right now."
+NOT_SAVING = "Sorry, I can't save that right now."
 
 
 class Reply:
@@ -68,9 +70,13 @@ class Reply:
 
     async def _decide(self) -> Plan:
         try:
-            return await self._services.responder.plan(self.turn, self.trace)
+            plan = await self._services.responder.plan(self.turn, self.trace)
         except StoreError:
-            return Plan(NO_MEMORY, keep=self.turn.text)
+            return Plan(NO_MEMORY, deep="optional", keep=self.turn.text)
+        promises = plan.always_keep and not await self._services.memory.database.writable(self.turn.user)
+        if promises or (self.turn.unsaved and plan.keep and not asks(self.turn.text)):
+            return replace(plan, opening=NOT_SAVING, model=None)
+        return plan
 
     async def _write(self, stages: asyncio.TaskGroup, began: float) -> None:
         first = stages.create_task(self._first_response(began))

@@ -23,6 +23,17 @@ from runtime.services import open_services
 from runtime.settings import Settings
 
 
+class Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """uvicorn would close every socket at once. A second Ctrl-C still does."""
+        for server in self.servers:
+            server.close()
+        assert isinstance(self.config.app, FastAPI)
+        if services := getattr(self.config.app.state, "services", None):
+            await services.stopping.drain(lambda: self.force_exit)
+        await super().shutdown(sockets)
+
+
 def serve(settings: Settings, listener: socket.socket, tls: ssl.SSLContext | None = None) -> None:
     host, port = listener.getsockname()[:2]
     scheme = "https" if tls else "http"
@@ -49,7 +60,7 @@ def serve(settings: Settings, listener: socket.socket, tls: ssl.SSLContext | Non
             if not loading.done():
                 _abort("Stopped while loading.")
 
-    uvicorn.Server(configure(create_app(settings, lifespan), tls)).run([listener])
+    Server(configure(create_app(settings, lifespan), tls)).run([listener])
 
 
 def configure(app: FastAPI, tls: ssl.SSLContext | None = None) -> uvicorn.Config:

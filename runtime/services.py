@@ -5,6 +5,7 @@ import os
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, closing, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING
 
 from llm_adapters.fallback import Fallback
@@ -13,11 +14,13 @@ from llm_adapters.registry import open_adapter, open_adapters
 from llm_adapters.scheduler import Scheduler
 from memory.reader import Reader
 from memory.service import MemoryService
+from memory.sleep import Author
 from runtime.call import Options, Refused
 from runtime.first.kinds import Kinds
 from runtime.first.responder import Responder
 from runtime.hardware import speech_device
 from runtime.settings import Settings
+from runtime.stopping import Stopping
 from runtime.tools import Toolbox, open_toolbox
 from runtime.trace import Traces
 from voice.stt import Transcriber
@@ -44,6 +47,7 @@ class Services:
     deep: Mapping[str, Adapter]
     toolbox: Toolbox
     traces: Traces = field(default_factory=Traces)
+    stopping: Stopping = field(default_factory=Stopping)
     callers: int = 0
 
     def voice_for(self, options: Options) -> Voice:
@@ -91,7 +95,10 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
             await responder.warm()
             await memory.warm("default")
             async with open_toolbox(settings, memory) as toolbox:
-                yield Services(settings, scheduler, vad, stt, voices, memory, responder, deep, toolbox)
+                services = Services(settings, scheduler, vad, stt, voices, memory, responder, deep, toolbox)
+                author = Author("local", partial(local.stream, background=True))
+                async with memory.sleep.when_idle(author, busy=lambda: services.callers > 0):
+                    yield services
 
 
 def _open_deep(settings: Settings) -> dict[str, Adapter]:

@@ -11,7 +11,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 from runtime.access import limits
 
 GOODBYE_S = 1.0
-NORMAL, POLICY_VIOLATION = 1000, 1008
+NORMAL, POLICY_VIOLATION, RESTARTING = 1000, 1008, 1012
 _OVERHEAD = 100  # bytes that a waiting message takes beyond its own
 
 
@@ -34,6 +34,11 @@ class Socket:
         else:
             self.close_code, self._reason = POLICY_VIOLATION, "The client fell too far behind in reading."
             self._stop_at(0)
+
+    def restart(self) -> None:
+        """End `messages`, and close with the code that asks the client to connect again."""
+        self.close_code = RESTARTING
+        self._unread.put_nowait(None)
 
     async def messages(self) -> AsyncIterator[str | bytes]:
         while (message := await self._unread.get()) is not None:

@@ -24,7 +24,7 @@ def open_port(settings: Settings) -> tuple[socket.socket, ssl.SSLContext | None]
     try:
         family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         if not (local := is_loopback(str(address[0]))):
-            _require_keys(settings)
+            require_keys(settings, host)
         listener = socket.create_server(address, family=family, dualstack_ipv6=address[0] == "::")
     except OSError as error:
         raise ValueError(f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port.") from None
@@ -39,15 +39,13 @@ def open_port(settings: Settings) -> tuple[socket.socket, ssl.SSLContext | None]
     return listener, context
 
 
-def _require_keys(settings: Settings) -> None:
-    engine = Database(settings.data, settings.database).engine
-    with engine.connect() as connection:
+def require_keys(settings: Settings, entrance: str) -> None:
+    with Database(settings.data, settings.database) as database, database.connect() as connection:
         has_keys = keys.ever_made(Scope(connection, keys.DEFAULT_USER))
-    engine.dispose()
     if not has_keys:
         where = "--database URL" if settings.database else f"--data {settings.data}"
         raise ValueError(
-            f"Anyone who can reach {settings.host} could read the memory, so only loopback is served until there is "
+            f"Anyone who can reach {entrance} could read the memory, so only loopback is served until there is "
             f"a key. Make one with `clarion key create USER {where}`."
         )
 

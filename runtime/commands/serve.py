@@ -55,10 +55,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 def command(**flags: Any) -> None:
     """Serve the page, the voice socket and the memory API."""
     settings = Settings(**flags)
-    # Several libraries share the cores in turn, so none may keep spinning after its work. Read when they load.
-    os.environ.setdefault("GOMP_SPINCOUNT", "20000")
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    prepare_environment()
     from llm_adapters.protocol import AdapterError
     from memory.records import StoreError
     from runtime.access.listening import open_port
@@ -74,3 +71,10 @@ def command(**flags: Any) -> None:
         serve(offer_clara(settings), listener, tls)
     except AdapterError as error:
         raise click.ClickException(str(error)) from None
+
+
+def prepare_environment() -> None:
+    # Several libraries share the cores in turn, so none may keep spinning after its work. Read when they load.
+    os.environ.setdefault("GOMP_SPINCOUNT", "20000")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")

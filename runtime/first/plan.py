@@ -47,6 +47,7 @@ class Turn:
     last_kept: Callable[[], Awaitable[int | None]] = _nothing_kept
     last_used: tuple[int, ...] = ()
     to_confirm: Erasure | None = None
+    unsaved: bool = False  # earlier turns are waiting for the store
 
     @property
     def dialogue(self) -> list[str]:

@@ -27,7 +27,7 @@ async def realtime(websocket: WebSocket) -> None:
         out = Outbound(socket.send)
         try:
             session = _from_query(websocket)
-            async with converse(services, session.caller(), out.translate) as conversation:
+            async with converse(services, session.caller(), out.translate, socket.restart) as conversation:
                 protocol = Protocol(services, conversation, session, out, partial(_user, websocket))
                 await protocol.open()
                 async for message in socket.messages():

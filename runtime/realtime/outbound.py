@@ -88,6 +88,8 @@ class Outbound:
                 self.send("clarion.recalled", response_id=response_id, gate=gate, memories=[*map(_hit_json, hits)])
             case events.DeepFailed(message):
                 self.send("clarion.deep_failed", response_id=response_id, message=message)
+            case events.NotSaved(message):  # not an `error`, at which some clients hang up
+                self.send("clarion.not_saved", message=message)
             case events.RecordChanged(off_record):
                 self.send("clarion.off_record", off_record=off_record)
             case events.Traced(trace) if self.extended:

@@ -177,6 +177,9 @@ export class Call {
         this.#response = null;
         if (this.#turn !== "hearing") this.#turn = null;
         break;
+      case "clarion.not_saved":
+        notify("error", "This conversation is not being saved.", event.message);
+        break;
       case "error":
         if (event.error.event_id === "input_audio_buffer.commit") this.#turn = null;
         if (!HARMLESS.includes(event.error.event_id)) notify("error", "That did not work.", event.error.message);

@@ -9,7 +9,6 @@ from functools import cache
 from threading import Thread
 
 import httpx2
-import uvicorn
 from click.testing import CliRunner
 from websockets.sync.client import connect
 
@@ -19,7 +18,7 @@ from runtime.access import keys
 from runtime.app import attach, create_app
 from runtime.commands.key import command
 from runtime.first.responder import Responder
-from runtime.server import configure
+from runtime.server import Server, configure
 from runtime.services import Services, _load_small_models
 from runtime.settings import Settings
 from runtime.tools import open_toolbox
@@ -104,7 +103,7 @@ def running(data, tls=None, verify=True, **flags):
     settings = Settings(data=data, **flags)
     app = create_app(settings, lambda app: _lifespan(app, settings))
     config = configure(app, tls)
-    server, listener = uvicorn.Server(config), socket.create_server(("127.0.0.1", 0))
+    server, listener = Server(config), socket.create_server(("127.0.0.1", 0))
     thread = Thread(target=server.run, args=([listener],), daemon=True)
     thread.start()
     eventually(lambda: server.started or not thread.is_alive(), seconds=600)
