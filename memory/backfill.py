@@ -43,15 +43,15 @@ class Backfill:
     def wake(self) -> None:
         self._woken.set()
 
-    async def run(self, every: float, then: Callable[[], None]) -> None:
+    async def run(self, every: float, then: Callable[[], Awaitable[None]]) -> None:
         """Work until cancelled. It looks `every` so many seconds too, for what other processes have stored."""
         while True:
             self._woken.clear()
             try:
+                await then()
                 await self._sweep_all()
             except StoreError as error:
                 log.warning("Background work is waiting: %s", error)
-            then()
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(every):
                     await self._woken.wait()
@@ -93,7 +93,7 @@ class Backfill:
                 return
             for user, batch in found.items():
                 try:
-                    await job(user, batch)
+                    await self._once(doing, wanted, job, user, batch)
                 except StoreError:
                     raise
                 except Exception as error:
@@ -101,6 +101,13 @@ class Backfill:
                 after, done = max(after, batch[-1].id), done + len(batch)
             if total > _SLICE and (done >= total or done % _PROGRESS_EVERY < size):
                 log.info("%s memories: %d of %d", doing, done, max(done, total))
+
+    async def _once(self, doing: str, wanted: ColumnElement[bool], job: Job, user: str, batch: list[Memory]) -> None:
+        """Do what no other process is doing, or has done since the batch was read."""
+        async with self._database.claim(f"{doing} {user}") as ours:
+            still = wanted & memories.c.id.in_([memory.id for memory in batch])
+            if ours and (left := await self._database.read(user, _next, still, 0, len(batch))).get(user):
+                await job(user, left[user])
 
     async def _embed(self, user: str, batch: list[Memory]) -> None:
         made = await asyncio.to_thread(store.embed, [memory.text for memory in batch])

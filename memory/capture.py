@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
-from memory import envelope, forgetting, gate, periods, queries, sentences, store, words
+from memory import durability, envelope, forgetting, gate, periods, queries, sentences, store, words
 from memory.database import Scope
 from memory.drafts import Draft
 from memory.encoders import Floats
@@ -34,8 +34,8 @@ def utterance(exchange: Exchange) -> NewMemory | None:
     if _answers(text, exchange.asked):
         metadata["asked"] = question = sentences.split(exchange.asked)[-1][-300:]
         text = f"Asked “{question.rstrip('?')}”, I answered: {text}"
-    durability = "persistent" if exchange.always else "standard"
-    return NewMemory(text, "user", exchange.conversation_id, said_at, metadata, durability)
+    lasting = durability.asked_for(text) if exchange.always else "standard"
+    return NewMemory(text, "user", exchange.conversation_id, said_at, metadata, lasting)
 
 
 def _answers(text: str, asked: str) -> bool:

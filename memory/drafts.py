@@ -12,8 +12,18 @@ from typing import Any
 from dateutil import parser
 from sqlalchemy import Row
 
-from memory import claims, sentences, words
-from memory.records import DURABILITIES, MAX_METADATA, MAX_NAME, MAX_TEXT, ROLES, InvalidInput, Memory, NewMemory
+from memory import claims, durability, sentences, words
+from memory.records import (
+    DERIVED,
+    DURABILITIES,
+    MAX_METADATA,
+    MAX_NAME,
+    MAX_TEXT,
+    ROLES,
+    InvalidInput,
+    Memory,
+    NewMemory,
+)
 
 _LABELLED_BY = {"tag": "tags", "emotion": "emotions", "topic": "topic"}
 _DEEPEST = 32
@@ -39,9 +49,12 @@ def draft(new: NewMemory) -> Draft:
     stated = sentences.stated(text, new.role)
     fact = "" if new.role == "document" else stated
     labels = {("slot", claim.slot[:MAX_NAME]) for claim in claims.read(fact) if claim.subject}
-    for kind, name in _LABELLED_BY.items():
-        given = new.metadata.get(name) or new.metadata.get(kind) or []
-        labels |= {(kind, _label(value).lower()) for value in (given if isinstance(given, list | tuple) else [given])}
+    labels |= {(kind, value) for kind in _LABELLED_BY for value in labelled(new.metadata, kind)}
+    metadata = dict(new.metadata)
+    if new.role == DERIVED:
+        labels.add((DERIVED, derived_label(metadata["derived"], metadata["subject"])))
+    if new.durability == "ephemeral":
+        metadata["expires"] = durability.expiry(metadata).isoformat()
     row = {
         "text": text,
         "role": new.role,
@@ -50,7 +63,7 @@ def draft(new: NewMemory) -> Draft:
         "said_at": said_at.astimezone(UTC).replace(tzinfo=None),
         "utc_offset": int((said_at.utcoffset() or timedelta()).total_seconds()),
         "said_on": said_at.date(),
-        "metadata": dict(new.metadata),
+        "metadata": metadata,
         "durability": new.durability,
         "source": source,
         "key": hashed(new.key or uuid.uuid4().hex),
@@ -59,6 +72,15 @@ def draft(new: NewMemory) -> Draft:
         "terms": f" {' '.join(words.terms(text))} ",
     }
     return Draft(new, row, labels, fact, said_at)
+
+
+def labelled(metadata: Mapping[str, Any], kind: str) -> set[str]:
+    given = metadata.get(_LABELLED_BY[kind]) or metadata.get(kind) or []
+    return {_label(value).lower() for value in (given if isinstance(given, list | tuple) else [given])}
+
+
+def derived_label(kind: str, subject: str) -> str:
+    return f"{kind}:{' '.join(words.words(subject)) if kind == 'note' else subject}"
 
 
 def recorded(row: Row[Any]) -> Memory:
@@ -102,7 +124,7 @@ def _label(value: object) -> str:
 def _check(new: NewMemory) -> None:
     if not new.text.strip() or len(new.text) > MAX_TEXT:
         raise InvalidInput(f"text must hold between 1 and {MAX_TEXT:,} characters.")
-    if new.role not in ROLES:
+    if new.role not in ROLES and not (new.role == DERIVED and {"derived", "subject"} <= new.metadata.keys()):
         raise InvalidInput(f"role must be one of {', '.join(ROLES)}.")
     if new.durability not in DURABILITIES:
         raise InvalidInput(f"durability must be one of {', '.join(DURABILITIES)}.")

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+from datetime import UTC, datetime
 
 from sqlalchemy import ColumnElement, delete, insert, literal, select, update
 
-from memory import periods, queries, sentences, store, words
+from memory import durability, periods, queries, sentences, store, words
 from memory.database import Scope
 from memory.question import Question
-from memory.records import Filters, Hit, Memory
-from memory.schema import lines, memories, origins, tombstones
+from memory.records import DERIVED, Filters, Hit, Memory
+from memory.schema import lines, memories, origins, tombstones, users
 
 _SURE = 0.6
 _ASKING = frozenset(words.terms("forget erase delete everything know memory tell say"))
@@ -29,7 +30,8 @@ def described(scope: Scope, question: Question, hits: Sequence[Hit], guess: bool
     found = {
         memory.id: memory
         for memory in (queries.fetch(scope, query) if conditions else ())
-        if any(wanted <= set(words.terms(sentence)) for sentence in sentences.split(memory.text))
+        if memory.role != DERIVED
+        and any(wanted <= set(words.terms(sentence)) for sentence in sentences.split(memory.text))
     }
     if wanted - _IMPLIED and not dated and not any(sentences.stated(m.text, m.role) for m in found.values()):
         sure = [hit.memory for hit in hits if hit.score >= _SURE]
@@ -40,16 +42,19 @@ def described(scope: Scope, question: Question, hits: Sequence[Hit], guess: bool
     return sorted(found.values(), key=lambda memory: memory.id not in best)
 
 
-def erase(scope: Scope, ids: Iterable[int]) -> list[int]:
-    """Returns those of `ids` that existed. What they had replaced passes to their successor, or is current again."""
+def erase(scope: Scope, ids: Iterable[int], thorough: bool = True) -> list[int]:
+    """Returns those of `ids` that existed. What they had replaced passes to their successor, or is current again.
+
+    Unless `thorough`, what only says the same stays.
+    """
     if not (asked := queries.by_id(scope, ids)):
         return []
-    echo = _Echo(asked.values())
+    echo = _Echo(asked.values() if thorough else ())
     replies = queries.own(scope, memories.c.id, memories.c.terms).where(
         memories.c.role == "assistant", memories.c.id.in_(select(origins.c.memory_id))
     )
     echoes = [reply.id for reply in scope.connection.execute(replies) if echo.within(reply.terms.split())]
-    doomed = _with_dependants(scope, asked | queries.by_id(scope, echoes))
+    doomed = _with_dependants(scope, asked | queries.by_id(scope, echoes), thorough)
     for memory in doomed.values():
         successor, seen = memory.superseded_by, {memory.id}
         while successor is not None and successor in doomed and successor not in seen:
@@ -61,6 +66,22 @@ def erase(scope: Scope, ids: Iterable[int]) -> list[int]:
         _bury(scope, memories.c.id.in_(batch))
     _erase_lines(scope, doomed.values(), echo)
     return list(asked)
+
+
+def expired(scope: Scope) -> dict[str, list[int]]:
+    """Of every user, the ephemeral memories whose time is up."""
+    found, now = dict[str, list[int]](), datetime.now(UTC)
+    brief = select(memories.c.user_id, memories.c.id, memories.c.metadata).where(
+        memories.c.user_id.in_(select(users.c.user_id)), memories.c.durability == "ephemeral"
+    )
+    for user, memory_id, metadata in scope.connection.execute(brief):
+        if durability.expiry(metadata) <= now:
+            found.setdefault(user, []).append(memory_id)
+    return found
+
+
+def expire(scope: Scope) -> list[int]:
+    return erase(scope, expired(scope).get(scope.user, ()), thorough=False)
 
 
 def erase_all(scope: Scope, allow_reimport: bool) -> int:
@@ -90,21 +111,21 @@ class _Echo:
         return bool(held & self._telling) or any(whole <= held for whole in self._wholes)
 
 
-def _with_dependants(scope: Scope, step: dict[int, Memory]) -> dict[int, Memory]:
+def _with_dependants(scope: Scope, step: dict[int, Memory], thorough: bool) -> dict[int, Memory]:
     doomed: dict[int, Memory] = {}
     while step:
         doomed |= step
         found: set[int] = set()
         for batch in queries.batches(step.values()):
             derived = select(origins.c.memory_id).where(origins.c.origin_id.in_([memory.id for memory in batch]))
-            digests = [words.digest(m.text, m.role, m.speaker) for m in batch if _copies_say_the_same(m)]
+            digests = [words.digest(m.text, m.role, m.speaker) for m in batch if thorough and copies_say_the_same(m)]
             copies = queries.own(scope, memories.c.id).where(memories.c.digest.in_(digests))
             found.update(scope.connection.scalars(derived), scope.connection.scalars(copies))
         step = queries.by_id(scope, found - doomed.keys())
     return doomed
 
 
-def _copies_say_the_same(memory: Memory) -> bool:
+def copies_say_the_same(memory: Memory) -> bool:
     """Not so for "Yes", for "I swam today", or for an outdated fact that has since come true again."""
     long = len(memory.text.split()) >= _SHORTEST_QUOTE
     return long and not memory.superseded_by and not periods.find(memory.text, memory.said_at.date())

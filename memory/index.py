@@ -1,21 +1,24 @@
 """Each user's search index, which lives in the process and follows the database."""
 
+import math
 import re
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Row, select
 
-from memory import periods, queries
+from memory import periods, queries, words
 from memory.database import Scope
-from memory.schema import memories, tombstones, users, vectors
+from memory.records import DERIVED
+from memory.schema import RESTORED, memories, tombstones, users, vectors
 from memory.signals import Keywords, Vectors
 from memory.store import DENSE_MODEL
 
@@ -50,12 +53,24 @@ class Index:
     def __getitem__(self, column: str) -> NDArray[Any]:
         return self._columns[column][: self.size]
 
+    def rows(self, ids: Iterable[int]) -> list[int]:
+        return [self._row_of[i] for i in ids if i in self._row_of]
+
+    def holding(self, phrase: str, most: float = math.inf) -> list[int]:
+        """The rows that have each of its terms; none, if more than `most` have the rarest."""
+        terms = words.terms(phrase)
+        if not terms or min(map(self.keywords.count, terms)) > most:
+            return []
+        rows = reduce(np.intersect1d, map(self.keywords.rows, terms))
+        found: list[int] = rows[self["alive"][rows]].tolist()
+        return found
+
     def follow(self, scope: Scope) -> None:
         """Catch up with every write that has been committed, by any process. Hold `lock`."""
         latest = scope.connection.scalar(select(users.c.revision).where(users.c.user_id == scope.user)) or 0
         if latest == self._revision:
             return
-        if latest < self._revision or self.size > 2 * len(self._row_of) + 1000:  # restored, or mostly dead rows
+        if not 0 < latest - self._revision < RESTORED or self.size > 2 * len(self._row_of) + 1000:  # or mostly dead
             self._clear()
         changed = queries.own(scope, memories.c.id).where(memories.c.revision > self._revision)
         for ids in queries.batches(sorted(scope.connection.scalars(changed))):
@@ -84,6 +99,8 @@ class Index:
     def _take(self, scope: Scope, ids: list[int]) -> None:
         wanted = [column for column in memories.c if column.name not in ("metadata", "key", "source")]
         for record in scope.connection.execute(select(*wanted).where(memories.c.id.in_(ids)).order_by(memories.c.id)):
+            if record.role == DERIVED:  # it only repeats its sources
+                continue
             row = self._row_of.get(record.id)
             if row is None or self._columns["digest"][row] != record.digest:
                 row = self._append(record, row)

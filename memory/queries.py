@@ -11,8 +11,8 @@ from sqlalchemy import ColumnElement, Select, false, func, select
 from memory import drafts, periods, words
 from memory.database import Scope
 from memory.encoders import Floats
-from memory.records import Filters, History, Memory, NewMemory, UnknownMemory
-from memory.schema import labels, memories, origins, tombstones, vectors
+from memory.records import DERIVED, Filters, History, Memory, NewMemory, UnknownMemory
+from memory.schema import labels, links, memories, origins, tombstones, vectors
 
 T = TypeVar("T")
 NEWEST_FIRST = (memories.c.said_at.desc(), memories.c.id.desc())
@@ -28,6 +28,11 @@ def batches(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
 
 def own(scope: Scope, *columns: Any) -> Select[Any]:
     return select(*columns or [memories]).where(memories.c.user_id == scope.user)
+
+
+def facts(scope: Scope) -> Select[Any]:
+    """What the user has stated, and still stands."""
+    return own(scope).where(memories.c.is_fact, memories.c.superseded_by.is_(None), memories.c.role != "document")
 
 
 def fetch(scope: Scope, query: Select[Any]) -> list[Memory]:
@@ -59,6 +64,12 @@ def earlier(scope: Scope, ids: Sequence[int]) -> list[Memory]:
         found |= step
         ids = list(step)
     return list(found.values())
+
+
+def sources(scope: Scope, memory_id: int) -> list[Memory]:
+    """What this memory drew on, oldest first."""
+    cited = scope.connection.scalars(select(origins.c.origin_id).where(origins.c.memory_id == memory_id)).all()
+    return [memory for _, memory in sorted(by_id(scope, cited).items())]
 
 
 def latest(scope: Scope, memory: Memory) -> Memory:
@@ -149,20 +160,26 @@ def all_ids(scope: Scope) -> list[int]:
 
 
 def portable(scope: Scope, ids: Sequence[int]) -> list[tuple[Memory, NewMemory]]:
-    """Each memory, and what would store it again exactly as it is."""
-    found = by_id(scope, ids)
+    """Each memory, and what would store it again exactly as it is. What sleep derived is left for it to make again."""
+    found = {i: memory for i, memory in by_id(scope, ids).items() if memory.role != DERIVED}
     successors = by_id(scope, {memory.superseded_by or 0 for memory in found.values()})
     older, drew_on = defaultdict(list), defaultdict(list)
     replaced = select(memories.c.superseded_by, memories.c.key).where(memories.c.superseded_by.in_(ids))
     for successor, key in scope.connection.execute(replaced):
         older[successor].append(key)
-    sources = select(origins.c.memory_id, memories.c.key).join(memories, memories.c.id == origins.c.origin_id)
-    for derived, key in scope.connection.execute(sources.where(origins.c.memory_id.in_(ids))):
+    cited = select(origins.c.memory_id, memories.c.key).join(memories, memories.c.id == origins.c.origin_id)
+    for derived, key in scope.connection.execute(cited.where(origins.c.memory_id.in_(ids))):
         drew_on[derived].append(key)
+    recalled_with: dict[int, dict[str, float]] = defaultdict(dict)
+    tied = select(links.c.other_id, memories.c.key, links.c.weight).join(memories, memories.c.id == links.c.memory_id)
+    for later, key, weight in scope.connection.execute(tied.where(links.c.other_id.in_(ids))):
+        recalled_with[later][key] = weight
     pairs = []
     for _, m in sorted(found.items()):
         successor = successors.get(m.superseded_by or 0)
-        ties = History(tuple(older[m.id]), successor.key if successor else None, tuple(drew_on[m.id]))
+        ties = History(
+            tuple(older[m.id]), successor.key if successor else None, tuple(drew_on[m.id]), recalled_with[m.id]
+        )
         fields = (m.text, m.role, m.session_id, m.said_at, m.metadata, m.durability)
         pairs.append((m, NewMemory(*fields, source=m.source, key=m.key, history=ties)))
     return pairs

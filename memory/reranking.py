@@ -1,7 +1,7 @@
 """The second stage of recall: a cross-encoder reads the shortlist, which settles the order and the relevance."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate
 
 from memory import encoders, sentences, words
@@ -19,7 +19,12 @@ Listed = tuple[Memory, Candidate]
 
 
 def rerank(
-    listed: Sequence[Listed], question: Question, asked: Mapping[int, Memory], read: int, min_score: float
+    listed: Sequence[Listed],
+    question: Question,
+    asked: Mapping[int, Memory],
+    read: int,
+    min_score: float,
+    lift: Callable[[Memory], float] = lambda _: 0,
 ) -> list[Hit]:
     """The model reads the first `read`, each after the question that it answers, which `asked` holds by id."""
     if not listed:
@@ -31,7 +36,7 @@ def rerank(
     def points(entry: Listed) -> float:
         memory, candidate = entry
         own = logits.get(memory.id, _UNRELATED)
-        return candidate.fused + _WEIGHT * max(own, (own + logits.get(candidate.answers, own)) / 2)
+        return candidate.fused + lift(memory) + _WEIGHT * max(own, (own + logits.get(candidate.answers, own)) / 2)
 
     statements, questions = list[Hit](), list[Hit]()
     for memory, candidate in [*sorted(listed[:read], key=points, reverse=True), *listed[read:]]:

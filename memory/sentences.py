@@ -56,7 +56,7 @@ def stated(text: str, role: str = "user") -> str:
     """The part of a memory that may be taken as fact: none of the assistant's words, no questions, no requests."""
     if role in ("note", "document"):
         return text
-    if role == "assistant":
+    if role in ("assistant", "derived"):
         return ""
     if role == "exchange":
         text = _USER_LABEL.sub("", _ASSISTANT_PART.sub("\n", text))

@@ -6,7 +6,7 @@ import logging
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from llm_adapters.protocol import AdapterError
 from memory import (
@@ -16,6 +16,8 @@ from memory import (
     followups,
     forgetting,
     gate,
+    links,
+    mood,
     prompts,
     queries,
     recall,
@@ -28,7 +30,8 @@ from memory.database import Database
 from memory.enrich import Enrichment, enrich
 from memory.index import Indexes
 from memory.question import understand
-from memory.records import SIGNALS, Exchange, Filters, Hit, InvalidInput, Memory, NewMemory, Stats, Verdict
+from memory.records import SIGNALS, Exchange, Filters, Hit, InvalidInput, Memory, NewMemory, Stats, StoreError, Verdict
+from memory.sleep import Sleep
 from memory.writing import Writer
 
 if TYPE_CHECKING:
@@ -40,6 +43,7 @@ log = logging.getLogger(__name__)
 
 _CAPTURE_PATIENCE = 0.03  # seconds that a recall waits for a commit, before it reads the exchange from RAM
 _HOUSEKEEPING = 20  # seconds
+_RECALLED = 0.5  # the least score of a hit that strengthens its links
 _UNFILTERED = Filters()
 
 
@@ -62,6 +66,8 @@ class MemoryService:
         self._captures = capture.Captures()
         self._writer = Writer(database, self._indexes, idle)
         self._backfill = Backfill(database, idle, local, clara)
+        self._together = links.Together(database)
+        self.sleep = Sleep(database, idle)
         self.conversations = Conversations(database, self._captures.settled)
 
     @classmethod
@@ -79,7 +85,7 @@ class MemoryService:
         """Leaving commits every capture. With a `scheduler`, as in a server, models load now and not at first use."""
         opened = await asyncio.to_thread(Database, Path(data), database)
         service = cls(Path(data), opened, scheduler, local, clara, min_score)
-        background = asyncio.create_task(service._backfill.run(_HOUSEKEEPING, service._indexes.evict))
+        background = asyncio.create_task(service._backfill.run(_HOUSEKEEPING, service._keep_house))
         try:
             if scheduler:
                 await asyncio.to_thread(_load_models)
@@ -87,14 +93,18 @@ class MemoryService:
         finally:
             background.cancel()
             await asyncio.wait([background, *service._captures.tasks()])
+            with contextlib.suppress(StoreError):
+                await service._together.save()
             await opened.close()
 
     async def store(self, user: str, new: NewMemory) -> Memory:
         """On disk and recallable on return. An exact repeat gives back the memory that is there."""
+        self.sleep.stir()
         return await self._compressed(user, await self._writer.store(user, new))
 
     async def store_many(self, user: str, batch: Sequence[NewMemory]) -> int:
         """Store those whose keys are new, giving way to live turns. Cancelling keeps what was committed."""
+        self.sleep.stir()
         added = await self._writer.store_many(user, batch)
         self._backfill.wake()
         return added
@@ -115,7 +125,11 @@ class MemoryService:
             self.local, text, classifier=classifier, max_summary_tokens=max_summary_tokens, background=False
         )
 
-    async def recall(
+    async def recall(self, user: str, query: str, **options: Any) -> list[Hit]:
+        """The hits alone, of a `search` with these options."""
+        return (await self.search(user, query, **options))[0]
+
+    async def search(
         self,
         user: str,
         query: str,
@@ -127,8 +141,14 @@ class MemoryService:
         facts_only: bool = False,
         signals: Sequence[str] = SIGNALS,
         filters: Filters = _UNFILTERED,
-    ) -> list[Hit]:
-        """Best first. `dialogue` resolves a follow-up. With `facts_only`, each text is cut to what still stands."""
+        associate: bool = False,
+        wander: int = 0,
+    ) -> tuple[list[Hit], list[Hit]]:
+        """The hits, best first, and with `associate` what they lead to; `wander` goes so many steps further.
+
+        `dialogue` resolves a follow-up. With `facts_only`, each text is cut to what still stands.
+        """
+        self.sleep.stir()
         if not signals or not set(signals) <= set(SIGNALS):
             raise InvalidInput(f"signals must be one or more of {', '.join(SIGNALS)}.")
         if set(signals) == {"latent"} and not self.clara:
@@ -141,11 +161,12 @@ class MemoryService:
                 log.warning("Recall goes on without latents: %s", error)
         await self._captures.flush(user, _CAPTURE_PATIENCE)
         least = self.min_score if min_score is None else min_score
-        search = recall.Search(
-            question, top_k, least, signals, facts_only, filters, latent, self._captures.unsaved(user)
-        )
-        hits = await self.database.read(user, recall.run, self._indexes, search)
-        return [hit for hit in hits if hit.score >= least]
+        unsaved = self._captures.unsaved(user)
+        search = recall.Search(question, top_k, least, signals, facts_only, filters, latent, unsaved, associate, wander)
+        hits, associations = await self.database.read(user, recall.run, self._indexes, search)
+        if not facts_only:  # a turn recalls on speculation too; what its reply drew on counts when it is captured
+            self._together.note(user, [hit.memory.id for hit in hits if hit.score >= _RECALLED])
+        return hits, associations
 
     async def answer(
         self, user: str, query: str, hits: Sequence[Hit], max_tokens: int = 48
@@ -168,8 +189,13 @@ class MemoryService:
         await self._captures.flush(user, _CAPTURE_PATIENCE)
         return await self._writer.would_replace(user, text)
 
-    async def context(self, user: str, hits: Sequence[Hit], timezone: str = "UTC", budget_tokens: int = 800) -> str:
-        return await self.database.read(user, prompts.context, hits, timezone, budget_tokens)
+    async def context(
+        self, user: str, hits: Sequence[Hit], timezone: str = "UTC", budget_tokens: int = 800, query: str = ""
+    ) -> str:
+        return await self.database.read(user, prompts.context, hits, timezone, budget_tokens, query)
+
+    async def mood(self, user: str) -> dict[str, float]:
+        return await self.database.read(user, mood.current)
 
     async def briefing(self, user: str, timezone: str = "UTC") -> str:
         return await self.database.read(user, prompts.briefing, timezone)
@@ -178,6 +204,7 @@ class MemoryService:
         return await self.database.read(user, prompts.names)
 
     async def warm(self, user: str) -> None:
+        self.sleep.stir()
         await self.database.read(user, self._indexes.warm)
 
     async def get(self, user: str, memory_id: int) -> Memory:
@@ -193,6 +220,7 @@ class MemoryService:
         return await self.database.read(user, queries.earlier, [memory_id])
 
     async def related(self, user: str, memory: Memory, top_k: int = 6) -> list[Hit]:
+        await self._together.save()
         return await self.database.read(user, recall.related, self._indexes, memory, top_k)
 
     async def page(
@@ -266,8 +294,14 @@ class MemoryService:
             return None
         used, supersedes = [await self._captures.settled(user, ids) for ids in (exchange.used, exchange.supersedes)]
         memory = await self._writer.keep(user, new, replace(exchange, used=used, supersedes=supersedes))
+        self._together.note(user, used)
         self._backfill.wake()
         return memory
+
+    async def _keep_house(self) -> None:
+        self._indexes.evict()
+        await self._together.save()
+        await self.sleep.expire()
 
     async def _compressed(self, user: str, memory: Memory) -> Memory:
         if not self.clara:

@@ -26,6 +26,12 @@ class Keywords:
                 self._postings[term] = array("I")
             self._postings[term].append(row << _COUNT_BITS | min(count, 2**_COUNT_BITS - 1))
 
+    def count(self, term: str) -> int:
+        return len(self._postings.get(term, ()))
+
+    def rows(self, term: str) -> NDArray[np.uint32]:
+        return np.array(self._postings.get(term, ()), np.uint32) >> _COUNT_BITS
+
     def scores(self, terms: Iterable[str], lengths: Floats, alive: NDArray[np.bool_]) -> tuple[Floats, Floats]:
         """Each row's BM25, and the share of the terms that it holds, weighted by their rarity."""
         scores, held, whole = np.zeros_like(lengths), np.zeros_like(lengths), 1e-9

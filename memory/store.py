@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from sqlalchemy import delete, insert, select, update
 
-from memory import changes, drafts, encoders, periods, queries, sentences
+from memory import changes, drafts, encoders, links, periods, queries, sentences
 from memory.database import Scope, upsert
 from memory.drafts import Draft
 from memory.encoders import Floats
-from memory.records import DURABILITIES, History, InvalidInput, Memory, NewMemory
+from memory.records import DERIVED, DURABILITIES, History, InvalidInput, Memory, NewMemory
 from memory.schema import labels, memories, origins, vectors
 
 DENSE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -88,12 +88,28 @@ def repeated(scope: Scope, draft: Draft, anywhere: bool) -> Memory | None:
 def reaffirm(scope: Scope, memory: Memory, repeat: Draft, replaces: Iterable[int]) -> Memory:
     """A repeat adds no copy, but it can make a memory last longer, or overrule what was said in between."""
     supersede(scope, replaces, memory.id)
-    change(scope, [memory.id], durability=min(memory.durability, repeat.new.durability, key=DURABILITIES.index))
+    set_durability(scope, memory.id, min(memory.durability, repeat.new.durability, key=DURABILITIES.index))
     return queries.one(scope, memory.id)
 
 
 def supersede(scope: Scope, old: Iterable[int], new: int) -> None:
-    change(scope, set(old) - {new}, superseded_by=new)
+    change(scope, replaced := set(old) - {new}, superseded_by=new)
+    drop_derived(scope, replaced)
+
+
+def drop_derived(scope: Scope, ids: Iterable[int]) -> None:
+    """Drop what sleep derived from these, and any of them that it derived. The next sleep writes it anew."""
+    for batch in queries.batches(ids):
+        citing = scope.connection.scalars(select(origins.c.memory_id).where(origins.c.origin_id.in_(batch))).all()
+        drop_derived(scope, [m.id for m in queries.by_id(scope, citing).values() if m.role == DERIVED])
+        scope.connection.execute(delete(memories).where(memories.c.id.in_(batch), memories.c.role == DERIVED))
+
+
+def set_durability(scope: Scope, memory_id: int, durability: str) -> None:
+    if (old := queries.one(scope, memory_id)).durability != durability:
+        metadata = {k: v for k, v in old.metadata.items() if k != "expires" or old.durability != "ephemeral"}
+        new = revised(old, durability=durability, metadata=metadata).row
+        change(scope, [memory_id], durability=durability, metadata=new["metadata"])
 
 
 def change(scope: Scope, /, ids: Iterable[int], **values: Any) -> None:
@@ -110,8 +126,14 @@ def revised(memory: Memory, **fields: Any) -> Draft:
 def reword(scope: Scope, memory_id: int, text: str, embedded: Floats) -> None:
     """Change the text in place. The old wording stays as an earlier version, and is forgotten with it."""
     old = queries.one(scope, memory_id)
-    add(scope, revised(old, key=None, history=History(replaced_by=old.key, drew_on=[old.key])), embedded[0])
+    lasting = "standard" if old.durability == "ephemeral" else old.durability  # it goes when the memory does
+    add(
+        scope,
+        revised(old, key=None, durability=lasting, history=History(replaced_by=old.key, drew_on=[old.key])),
+        embedded[0],
+    )
     rewrite(scope, memory_id, revised(old, text=text))
+    drop_derived(scope, [memory_id])
     scope.connection.execute(delete(vectors).where(vectors.c.memory_id == memory_id))
     attach(scope, memory_id, DENSE_MODEL, embedded[1:])
 
@@ -153,3 +175,6 @@ def _restore(scope: Scope, memory_id: int, history: History) -> None:
     for successor in ids([history.replaced_by] if history.replaced_by else []):
         supersede(scope, [memory_id], successor)
     _derive(scope, memory_id, ids(history.drew_on))
+    for key, weight in history.recalled_with.items():
+        for other in set(ids([key])) - {memory_id}:
+            links.tie(scope, memory_id, other, weight)

@@ -9,9 +9,10 @@ import numpy as np
 from memory import capture, changes, claims, drafts, envelope, gate, queries, recall, sentences, store
 from memory.database import Database, Scope
 from memory.drafts import Draft
+from memory.durability import pinned_if_asked
 from memory.encoders import Floats
 from memory.index import Indexes
-from memory.records import MAX_TEXT, Exchange, InvalidInput, Memory, NewMemory
+from memory.records import DERIVED, MAX_TEXT, Exchange, InvalidInput, Memory, NewMemory
 
 _SLICE = 16  # texts embedded between two looks for a live turn
 _BATCH = 256  # memories in one transaction
@@ -46,10 +47,11 @@ class Writer:
     async def keep(self, user: str, new: NewMemory, exchange: Exchange) -> Memory:
         def prepare(scope: Scope) -> capture.Kept:
             said, vector, replaced = self._prepare(scope, new)
-            said.row["untagged"] = said.row["is_fact"]
+            said.row["untagged"] = True
             replaces, reply = [*exchange.supersedes, *(memory.id for memory in replaced)], None
             if gate.by_rule(text := envelope.unwrap(exchange.reply)[:MAX_TEXT]) is not False:
                 reply = drafts.draft(NewMemory(text, "assistant", new.session_id, new.said_at))
+                reply.row["untagged"] = True
             vectors = np.stack([vector, *(embed([reply]) if reply else ())])
             return capture.Kept(said, reply, vectors, list(exchange.used), replaces)
 
@@ -65,18 +67,20 @@ class Writer:
 
     async def edit(self, user: str, memory_id: int, text: str | None, durability: str | None) -> None:
         old = await self._database.read(user, queries.one, memory_id)
+        if old.role == DERIVED:
+            raise InvalidInput("This memory is derived from others. Edit those, or forget it.")
         changed = {name: value for name, value in (("text", text), ("durability", durability)) if value is not None}
         new = (await asyncio.to_thread(store.revised, old, **changed)).row
         if new["text"] != old.text:
             both = await asyncio.to_thread(store.embed, [old.text, new["text"]])
             await self._database.write(user, store.reword, memory_id, new["text"], both)
         if durability:
-            await self._database.write(user, store.change, [memory_id], durability=durability)
+            await self._database.write(user, store.set_durability, memory_id, durability)
 
     def _prepare(self, scope: Scope, new: NewMemory) -> tuple[Draft, Floats, list[Memory]]:
         if new.role != "document":
             new = replace(new, text=_unwrapped(new.text))
-        draft = drafts.draft(new)
+        draft = drafts.draft(pinned_if_asked(new))
         vector = embed([draft])[0]
         return draft, vector, self._contradicted(scope, draft, vector)
 

@@ -68,8 +68,8 @@ async def health(request: Request, user_id: str | None = None) -> shapes.Health:
 
 @router.get("/stats")
 async def stats(request: Request, user_id: str | None = None) -> shapes.Statistics:
-    memory = _memory(request)
-    found = await memory.stats(user_of(request, user_id))
+    memory, user = _memory(request), user_of(request, user_id)
+    found = await memory.stats(user)
     return shapes.Statistics(
         total_memories=found.total,
         embedding_dimension=found.dimension,
@@ -77,6 +77,7 @@ async def stats(request: Request, user_id: str | None = None) -> shapes.Statisti
         compression_rate=found.compression_rate,
         model_name=memory.model_name,
         pending=found.pending,
+        mood=await memory.mood(user),
     )
 
 
@@ -95,7 +96,8 @@ async def retrieve(request: Request, body: shapes.Retrieve) -> shapes.Retrieved:
     """The most relevant memories, best first, with a summary of the best of them."""
     memory, user, began = _memory(request), user_of(request, body.user_id), time.perf_counter()
     options = body.model_dump(include={"top_k", "min_score", "dialogue", "timezone", "facts_only", "signals"})
-    hits = await memory.recall(user, body.query, filters=body.filters, **options)
+    options |= {"filters": body.filters, "associate": body.associate, "wander": body.wander}
+    hits, associations = await memory.search(user, body.query, **options)
     search_ms, began = _ms(began), time.perf_counter()
     used = [hit for hit in hits if not hit.memory.superseded_by or hit is hits[0]][: body.gen_top_k]
     if memory.clara:
@@ -116,7 +118,8 @@ async def retrieve(request: Request, body: shapes.Retrieve) -> shapes.Retrieved:
     return shapes.Retrieved(
         summary=summary.strip(),
         memories=[shapes.Scored.of_hit(hit) for hit in hits],
-        formatted=prompts.formatted(hits, body.timezone),
+        associations=[*map(shapes.Linked.of_hit, associations)],
+        formatted=prompts.formatted([*hits, *(hit for hit in associations if hit not in hits)], body.timezone),
         has_memories=bool(hits),
         debug=debug,
     )
@@ -162,11 +165,11 @@ async def facets(request: Request, user_id: str | None = None) -> dict[str, dict
 
 @router.get("/memories/{memory_id}")
 async def detail(request: Request, memory_id: int, user_id: str | None = None) -> shapes.Detail:
-    """One memory, with what it replaced and what lies near it."""
+    """One memory, with what it replaced and what it is linked to."""
     memory, user = _memory(request), user_of(request, user_id)
     found = await memory.get(user, memory_id)
     earlier = [shapes.Shown.of(old) for old in await memory.earlier(user, memory_id)]
-    related = [shapes.Scored.of_hit(hit) for hit in await memory.related(user, found)]
+    related = [shapes.Linked.of_hit(hit) for hit in await memory.related(user, found)]
     return shapes.Detail.of(found, earlier_versions=earlier, related=related)
 
 

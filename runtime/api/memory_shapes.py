@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field
 
-from memory.records import MAX_NAME, MAX_TEXT, Filters, Hit, Memory
+from memory.records import MAX_NAME, MAX_TEXT, Filters, Hit, Memory, Step
 
 Text = Annotated[str, Field(max_length=MAX_TEXT)]
 Durability = Literal["permanent", "persistent", "standard", "ephemeral"]
@@ -63,6 +63,8 @@ class Retrieve(Filtered):
     signals: list[Signal] = Field(["keyword", "dense", "latent"], min_length=1)
     dialogue: list[Text] = Field([], max_length=100, description="The latest utterances, to resolve a follow-up.")
     facts_only: bool = Field(False, description="Only what the user or their documents state, and is still true.")
+    associate: bool = Field(False, description="Add `associations`: the memories that the hits lead to.")
+    wander: int = Field(0, ge=0, le=5, description="Go on by so many more steps, with no regard to the query.")
 
 
 class Classify(ForUser):
@@ -124,9 +126,19 @@ class Scored(Shown):
         return cls.of(hit.memory, score=hit.score)
 
 
+class Linked(Shown):
+    score: float
+    via: str = Field(description="What it shares with the memory before it.")
+    path: list[Step] = Field(description="Each memory on the way here, and the reason for the step from it.")
+
+    @classmethod
+    def of_hit(cls, hit: Hit) -> Self:
+        return cls.of(hit.memory, score=hit.score, via=hit.path[-1].via, path=hit.path)
+
+
 class Detail(Shown):
     earlier_versions: list[Shown]
-    related: list[Scored]
+    related: list[Linked]
 
 
 class Page(BaseModel):
@@ -150,6 +162,7 @@ class Statistics(BaseModel):
     compression_rate: int
     model_name: str
     pending: int = Field(description="Background jobs that recall still waits for.")
+    mood: dict[str, float] = Field(description="Each emotion's share of what the user said lately.")
 
 
 class Stored(BaseModel):
@@ -179,6 +192,7 @@ class Debug(BaseModel):
 class Retrieved(BaseModel):
     summary: str
     memories: list[Scored]
+    associations: list[Linked]
     formatted: str
     has_memories: bool
     debug: Debug | None

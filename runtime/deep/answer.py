@@ -75,7 +75,7 @@ class DeepAnswer:
             with self._trace.span("deep_recall"), suppress(StoreError):
                 hits = await memory.recall(turn.user, turn.text, dialogue=turn.dialogue, timezone=zone)
                 hits = [*plan.hits, *(hit for hit in hits if hit.memory.id not in plan.used)]
-                recalled = await memory.context(turn.user, hits, zone)
+                recalled = await memory.context(turn.user, hits, zone, query=turn.text)
                 self.used = tuple(hit.memory.id for hit in hits)
                 self._emit(events.Recalled(self._trace.gate, hits))
         return Prompt(

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from memory import periods, sentences
@@ -93,13 +93,13 @@ class _Candidate:
 
 async def answer(reader: Reader, question: str, hits: Sequence[Hit], now: datetime) -> Answer:
     if (past := PAST.search(question)) and (outdated := [hit for hit in hits if hit.memory.superseded_by]):
-        hits, question = outdated, question.replace(past[0], "")
-    facts = [(hit.memory, passage) for hit in hits if (passage := _passage(question, hit.memory))]
+        hits, question = [replace(hit, question="") for hit in outdated], question.replace(past[0], "")
+    facts = [(hit, passage) for hit in hits if (passage := _passage(hit.question or question, hit.memory))]
     passages = [passage for _, passage in facts]
     to_read = [
-        (memory, fit.rephrased(fit.reheard(asked, passage), passage), passage)
-        for memory, passage in facts
-        if (asked := people.aligned(question, passage, passages))
+        (hit.memory, fit.rephrased(fit.reheard(asked, passage), passage), passage)
+        for hit, passage in facts
+        if (asked := people.aligned(hit.question or question, passage, passages))
     ][:MOST_READ]
     readings = await reader.read([each[1:] for each in to_read])
     candidates = [_Candidate(*each, reading) for each, reading in zip(to_read, readings, strict=True)]

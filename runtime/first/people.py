@@ -3,18 +3,11 @@
 import re
 from collections.abc import Iterable
 
+from memory import cues
+from memory.cues import RELATION
 from memory.periods import MONTH, WEEKDAY
 from memory.words import STOP_WORDS, terms
 
-# Each group is one relation. A word in several groups can stand for any of them.
-RELATIONS = """mother mum mom mummy mommy parent;father dad daddy parent;wife spouse partner;husband spouse partner
-;girlfriend partner;boyfriend partner;fiance fiancee partner;son boy child children kid;daughter girl child children kid
-;brother sibling;sister sibling;grandmother grandma granny gran nan grandparent;grandfather grandpa grandad grandparent
-;grandson grandchild;granddaughter grandchild;aunt auntie;uncle;cousin;niece;nephew;friend mate;boss manager supervisor
-;colleague coworker;neighbour neighbor;roommate flatmate housemate;landlord landlady;doctor gp dr;dentist dental
-;dog puppy pet;cat kitten pet;rabbit bunny pet;hamster pet;parrot bird pet;horse pony pet"""
-_GROUPS = [frozenset(group.split()) for group in RELATIONS.split(";")]
-_RELATION = rf"\b({'|'.join(sorted(frozenset().union(*_GROUPS)))})s?\b"
 _NAME = r"(?-i:\b[A-Z][a-z]+\b)"
 _NOT_NAMES = STOP_WORDS | {*f"{MONTH}|{WEEKDAY}".split("|")}
 _SELF = re.compile(r"\b(i|we|me|us)\b", re.IGNORECASE)
@@ -35,9 +28,9 @@ def mentions_anyone(text: str) -> bool:
 
 def named(statement: str, previous: str) -> str:
     """With an opening "he" or "her" replaced by the one person of the previous line, so that it stands alone."""
-    persons = re.findall(rf"(?i)\b((?:my|our) (?:best )?{_RELATION})", previous)
+    persons = re.findall(rf"(?i)\b((?:my|our) (?:best )?{RELATION})", previous)
     pronoun = re.match(r"(?i)(?:(he|she)('s)?|his|her) ", statement)
-    if not pronoun or len(persons) != 1 or (names(previous) and not _introductions(previous)):
+    if not pronoun or len(persons) != 1 or (names(previous) and not cues.introductions(previous)):
         return statement
     ending = "'s" if pronoun[2] or not pronoun[1] else ""
     return f"{persons[0][0].capitalize()}{ending} {statement[pronoun.end() :]}"
@@ -51,12 +44,12 @@ def aligned(question: str, fact: str, others: Iterable[str] = ()) -> str | None:
     if not _relations(question):
         return None if not names(question) and _about_someone_else(question, fact) else question
     told = _relations(fact)
-    known_as = [pair for text in others for pair in _introductions(text) if re.search(rf"\b{pair[1]}\b", fact)]
+    known_as = [pair for text in others for pair in cues.introductions(text) if re.search(rf"\b{pair[1]}\b", fact)]
     for word, groups in _relations(question).items():
         if same := next((other for other, theirs in told.items() if groups & theirs), None):
             if groups == told[same] and not re.search(rf"(?i)\b{word}s?\b", fact):
                 question = re.sub(rf"(?i)\b{word}", same, question)
-        elif name := next((name for relation, name in known_as if groups & _groups(relation)), None):
+        elif name := next((name for relation, name in known_as if groups & cues.groups(relation)), None):
             question = re.sub(rf"(?i)\b(?:(?:my|our|the) (?:\w+ )?)?{word}\b", name, question)
         else:
             return None
@@ -73,7 +66,7 @@ def _about_someone_else(question: str, fact: str) -> bool:
     # "My in-laws live in Cork" has the verb of "Where do I live?", and another subject.
     verbs = terms(" ".join(re.findall(r"(?i)\b(?:do|did) (?:i|we) (\w+)", question)))
     others_do = verbs and verbs[0] in terms(fact)[1:] and not re.search(r"(?i)\b(is|are|was|were)\b", fact)
-    opens_with_other = re.match(rf"(?i)(?:my|our) (?:\w+ )?{_RELATION}", fact)
+    opens_with_other = re.match(rf"(?i)(?:my|our) (?:\w+ )?{RELATION}", fact)
     return bool(others_do or opens_with_other) or _owned_by_other(question, fact)
 
 
@@ -83,16 +76,5 @@ def _owned_by_other(question: str, fact: str) -> bool:
     return any(re.search(rf"(?i)(?:\w's|\bhis|\bher|\btheir) {thing}", fact) for thing in things)
 
 
-def _groups(relation: str) -> set[int]:
-    return {index for index, group in enumerate(_GROUPS) if relation.lower() in group}
-
-
 def _relations(text: str) -> dict[str, set[int]]:
-    return {word: _groups(word) for word in re.findall(_RELATION, text.lower())}
-
-
-def _introductions(text: str) -> list[tuple[str, str]]:
-    """(relation, name) from "my sister Ines", "my friend is called Noor" or "Noor is my friend"."""
-    before = re.findall(rf"(?i){_RELATION}(?:,|'s name is| is)?(?: called| named)? ({_NAME})", text)
-    after = re.findall(rf"(?i)({_NAME}) is (?:my|our) (?:\w+ )?{_RELATION}", text)
-    return before + [(relation, name) for name, relation in after]
+    return {word: cues.groups(word) for word in re.findall(RELATION, text.lower())}

@@ -11,7 +11,7 @@ from llm_adapters.protocol import Message
 from memory import sentences
 from memory.followups import standalone
 from memory.reader import Reader
-from memory.records import Hit
+from memory.records import Hit, StoreError
 from memory.service import MemoryService
 from memory.words import terms
 from runtime.first import answers, chat, check, commands, corrections, people, phrases, wording
@@ -67,7 +67,13 @@ class Responder:
                 return Plan(_nod(turn.text, ("Okay.", "All right.")), deep="optional", keep=turn.text)
             return await self._acknowledge(turn, hits)
         question = wording.bare_question(standalone(asked[-1][-LONGEST_QUERY:], turn.lines("user")[1::-1]))
-        return replace(await self._answer(turn, question, await self._recall(turn, question, trace)), keep=turn.text)
+        try:
+            hits = await self._recall(turn, question, trace)
+        except StoreError:
+            if await self._is_private(question, []):
+                raise
+            hits = []  # a question about the world needs no memory
+        return replace(await self._answer(turn, question, hits), keep=turn.text)
 
     async def _recall(self, turn: Turn, query: str, trace: Trace) -> list[Hit]:
         verdict = await self._memory.classify(turn.text)
@@ -124,7 +130,9 @@ class Responder:
         fact = people.named(wording.tidy(turn.text), next(iter(turn.lines("user")), ""))
         told, short = wording.turned(fact.rstrip("?")), len(fact.split()) <= LONGEST_READ_BACK_WORDS
         plan = Plan(deep="optional", keep=turn.text if fact == wording.tidy(turn.text) else fact)
-        if phrases.REMEMBER.match(turn.text):
+        if order := phrases.REMEMBER.match(turn.text):
+            if plan.keep != turn.text:  # "never forget" says how long to keep it
+                plan = replace(plan, keep=f"{order[0]} {fact}")
             promise = wording.sentence(f"I'll remember that{f': {told}' if short else ''}")
             return Plan(NOT_OFF_RECORD) if turn.off_record else replace(plan, opening=promise, always_keep=True)
         if hits and not turn.off_record and (outdated := await self._memory.would_replace(turn.user, plan.keep)):
