@@ -19,6 +19,7 @@ from time import monotonic
 
 import click
 import uvicorn
+import uvloop
 from websockets import connect
 from wyoming.asr import Transcribe, Transcript
 from wyoming.audio import AudioChunk, AudioStart, AudioStop
@@ -42,6 +43,7 @@ from voice.tts import Voice
 
 FACT, QUESTION = "My dog is called Biscuit.", "What is my dog called?"
 PACKET_S = 0.02
+TICK_S = 0.001  # of uvloop's clock, which traces use
 calls = defaultdict(list)  # each watched method's (start, end) times
 
 
@@ -61,7 +63,7 @@ def added(services, sent_at, heard_at):
     """The trace starts when the last voiced packet reached the conversation, which says which packet that was."""
     trace = services.traces.of("default")[0]
     [inside] = [span for span in trace.spans if span.stage == "first_audio"]
-    last_voiced = sum(start <= inside.start for start, _ in calls["hear"]) - 1
+    last_voiced = sum(start <= inside.start + TICK_S for start, _ in calls["hear"]) - 1
     return heard_at - sent_at[last_voiced] - (inside.end - inside.start)
 
 
@@ -163,7 +165,7 @@ async def measure(data, turns):
 @click.option("--turns", default=20, help="For each frontend.")
 def main(turns):
     with tempfile.TemporaryDirectory() as data:
-        asyncio.run(measure(Path(data), turns))
+        uvloop.run(measure(Path(data), turns))
 
 
 if __name__ == "__main__":

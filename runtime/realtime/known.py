@@ -1,7 +1,7 @@
 """The items that one client has been told of, in its order.
 
-They are not the history's: a resumed conversation has older ones, and forgetting removes some. Clients keep a copy of
-this list, and an error over an item in it would end some clients' calls.
+They are not the history's: a resumed conversation has older ones, and a long one drops its first. Clients keep a
+copy of this list, and an error over an item in it would end some clients' calls.
 """
 
 from runtime.history import MOST_ITEMS

@@ -148,7 +148,7 @@ async def test_an_item_that_was_forgotten_can_still_be_truncated_and_deleted(plu
         await ask(connection, "Forget my locker number.")
         await ask(connection, "Yes.")
         await connection.conversation.item.retrieve(item_id=echoed)
-        await until(connection, "error")
+        assert not (await until(connection, "conversation.item.retrieved"))[-1].item.content[0].text
         await connection.conversation.item.truncate(item_id=echoed, content_index=0, audio_end_ms=100)
         await connection.conversation.item.delete(item_id=echoed)
         await until(connection, "conversation.item.deleted")
