@@ -82,7 +82,7 @@ _SMALL_TALK = {
         "I'm Clarion, a voice assistant that remembers."
     ),
     r"what(?:'s| is) your favou?rite [\w ]+": "I don't have one. What's yours?",
-    r"(?:no\W+)?(?:that's|that is|you're) (?:wrong|not right|not true)": "Sorry. Tell me what's right, or ask me to forget it.",
+    r"(?:no\W+)?(?:that's|that is|you're) (?:wrong|not right|not true)": "Sorry. What should it be?",
     r"what (?:can|do) you do|help": "I remember what you tell me. Tell me something, and ask about it later.",
     r"never ?mind|forget (?:about )?it": "All right.",
 }
@@ -96,12 +96,14 @@ FACT = re.compile(
 )
 # "I" and "we" that mean anyone, as in "How do I boil an egg?"
 _ADVICE = re.compile(
-    r"\bhow (?:do|can|could|would|should) (?:i|we) (?!(?:like|take|prefer|know|usually|normally|feel|get to (?:work|my))\b)"
-    r"|\b(?:tips|ideas|advice|suggest|recommend|how to|(?:help|teach) me|what (?:do you think )?(?:should i|i should))\b",
+    r"\bhow (?:do|can|could|would|should) (?:i|we) (?!(?:like|take|prefer|know|usually|normally|get to (?:work|my))\b)"
+    r"|\b(?:tips|ideas|advice|suggest|recommend|how to|(?:help|teach) me"
+    r"|what (?:do you think )?(?:should i|i should))\b",
     re.IGNORECASE,
 )
 _IMPERSONAL = re.compile(
-    r"\b(?:should|shall|can|could) (?:i|we)\b|\b(?:tell|give|show|write|sing) me (?:an?|some|more|about|how|why|\w+ \w+s)\b"
+    r"\b(?:should|shall|can|could) (?:i|we)\b"
+    r"|\b(?:tell|give|show|write|sing) me (?:an?|some|more|about|how|why|\w+ \w+s)\b"
     r"(?!.*\b(?:i|me|myself)\b)|\bhow (?:long|much|many \w+) do i (?:need|have) to\b",
     re.IGNORECASE,
 )
