@@ -23,7 +23,7 @@ function cortexRegion({ x, y }) {
 
 const LOBES = [
   {
-    detail: 170,
+    detail: 130,
     place: ({ x, y, z }) => [
       x * (1.06 - 0.14 * x * x),
       0.08 + y * (0.5 + 0.12 * y) * (1 + 0.12 * x * x) + 0.06 * x - 0.04 * x * x - 0.06 * y * y,
@@ -33,13 +33,13 @@ const LOBES = [
     region: cortexRegion,
   },
   {
-    detail: 96,
+    detail: 64,
     place: ({ x, y, z }) => [-0.1 + 0.58 * x, -0.2 + 0.25 * y - 0.12 * x, 0.44 + 0.26 * z],
     ridges: folds,
     region: ({ x }) => (x > 0.16 ? "Emotion" : x > -0.58 ? "People" : "Senses"),
   },
   {
-    detail: 72,
+    detail: 60,
     place: ({ x, y, z }) => [-0.52 + 0.32 * x, -0.42 + 0.2 * y - 0.03 * x, 0.2 + 0.3 * z],
     ridges: ({ x, y }) => 0.8 + 0.15 * Math.sin(95 * (y + 0.2 * x)),
     region: () => "Learning",
@@ -54,7 +54,7 @@ const LOBES = [
 
 /** For each lobe: its geometry, and each vertex's region and height, from 0 in a groove to 1 on a ridge. */
 export const lobes = LOBES.map(({ detail, place, ridges, region }) => {
-  const geometry = new SphereGeometry(1, Math.round(1.5 * detail), detail);
+  const geometry = new SphereGeometry(1, Math.round(1.3 * detail), detail);
   const { position } = geometry.attributes;
   const [regions, heights, outwards, point] = [[], [], new Vector3(), new Vector3()];
   for (let at = 0; at < position.count; at++) {

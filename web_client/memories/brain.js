@@ -37,7 +37,9 @@ export class Brain {
         this.#light(this.#lit);
         this.canvas.classList.add("ready");
       } catch {
-        this.canvas.replaceWith(h("small.no-picture", null, "This browser cannot draw the brain. Its regions still work."));
+        this.canvas.replaceWith(
+          h("small.no-picture", null, "This browser cannot draw the brain. Its regions still work."),
+        );
       }
     });
     observer.observe(this.canvas);

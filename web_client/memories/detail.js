@@ -77,7 +77,7 @@ export class Detail {
         button("forget", "Forget", () => askToForget(id, body)),
       ),
     );
-    const size = { width: this.element.clientWidth - 32, height: 70 + 25 * Math.min(related.length, 5), selected: id };
+    const size = { width: this.element.clientWidth - 32, height: 90 + 25 * Math.min(related.length, 5), selected: id };
     fill(
       this.element,
       this.#header(KINDS[memory.role] ?? "A memory", memory.timestamp),

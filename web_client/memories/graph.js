@@ -10,7 +10,7 @@ import { clipped, percent } from "../format.js";
 import { colourOf } from "./regions.js";
 
 const { forceCollide, forceLink, forceManyBody, forceSimulation, forceX, forceY } = globalThis.d3;
-const MARGIN = { x: 76, y: 30 };
+const MARGIN = { x: 76, y: 38 };
 const LETTER_PX = 6.2;
 const LABEL_LETTERS = 24;
 
@@ -33,26 +33,21 @@ export function drawGraph(graph, { width, height, selected }) {
   fit(nodes, "x", width);
   fit(nodes, "y", height);
 
-  const lines = links.map(line);
   const taken = nodes.map(({ x, y }) => ({ x, y, half: 6 }));
   const weight = (node) => (node.id === selected ? 99 : links.filter((link) => touches(link, node)).length);
-  const dots = nodes
-    .sort((a, b) => weight(b) - weight(a))
-    .map((node) => {
-      const light = (on) => () =>
-        lines.forEach((each, at) => each.classList.toggle("near", on && touches(links[at], node)));
-      const events = {
-        onpointerenter: light(true),
-        onpointerleave: light(false),
-        onfocus: light(true),
-        onblur: light(false),
-      };
-      return dot(node, Math.min(4 + weight(node), 9), taken, { ...events, "aria-current": node.id === selected });
-    });
+  for (const link of links) link.element = line(link);
+  for (const node of nodes.sort((a, b) => weight(b) - weight(a))) {
+    const [on, off] = [() => spotlight(node, nodes, links), () => spotlight(null, nodes, links)];
+    const events = { onpointerenter: on, onpointerleave: off, onfocus: on, onblur: off };
+    node.element = dot(node, Math.min(4 + weight(node), 9), taken, { ...events, "aria-current": node.id === selected });
+  }
   const box = { viewBox: `0 0 ${width} ${height}`, role: "group", "aria-label": "How the memories connect" };
   const picture = svg("svg.graph", box);
   arrowKeys(picture);
-  return fill(picture, lines, dots);
+  return fill(
+    picture,
+    [...links, ...nodes].map(({ element }) => element),
+  );
 }
 
 const touches = (link, node) => link.source === node || link.target === node;
@@ -63,14 +58,19 @@ function fit(nodes, axis, size) {
   for (const node of nodes) node[axis] = size / 2 + (node[axis] - (low + high) / 2) * scale;
 }
 
-function line({ source, target, weight, reason }) {
-  return svg(
-    "g.link",
-    { "aria-hidden": true },
-    svg("line", { x1: source.x, y1: source.y, x2: target.x, y2: target.y, "stroke-width": 0.75 + 1.75 * weight }),
-    svg("text", { x: (source.x + target.x) / 2, y: (source.y + target.y) / 2 }, clipped(reason, 30) || percent(weight)),
-  );
+/** Fades all but the node and its neighbours, each of which says why it is linked. */
+function spotlight(centre, nodes, links) {
+  const near = links.filter((link) => touches(link, centre));
+  for (const link of links) link.element.classList.toggle("near", near.includes(link));
+  for (const node of nodes) {
+    const link = node !== centre && near.find((each) => touches(each, node));
+    node.element.classList.toggle("faded", Boolean(centre) && node !== centre && !link);
+    node.element.querySelector(".reason").textContent = link ? clipped(link.reason, 30) || percent(link.weight) : "";
+  }
 }
+
+const line = ({ source, target, weight }) =>
+  svg("line", { x1: source.x, y1: source.y, x2: target.x, y2: target.y, "stroke-width": 0.75 + 1.75 * weight });
 
 /** A label goes below its dot, or else above. With no room for either it shows only when pointed at. */
 function dot({ id, memory, x, y }, radius, taken, attributes) {
@@ -87,5 +87,6 @@ function dot({ id, memory, x, y }, radius, taken, attributes) {
     svg("circle.reach", { cx: x, cy: y, r: 16 }),
     svg("circle", { cx: x, cy: y, r: radius }),
     svg(dy ? "text" : "text.crowded", { x, y: y + (dy ?? 19) }, label),
+    svg("text.reason", { x, y: y + 1.7 * (dy ?? 19) }),
   );
 }
