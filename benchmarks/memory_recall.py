@@ -15,14 +15,18 @@ from memory.records import NewMemory
 from memory.service import MemoryService
 
 
-async def measure(memory, conversation):
-    """For each question: the share of its evidence in the first 5 and 10."""
-    user, turns = conversation["id"], []
+def as_memories(conversation):
+    turns = []
     for turn in conversation["turns"]:
         metadata = {"speaker": turn["speaker"], "timestamp": turn["timestamp"], "turn": turn["id"]}
         turns.append(NewMemory(turn["text"], session_id=turn["session"], metadata=metadata))
-    await memory.store_many(user, turns)
-    shares = []
+    return turns
+
+
+async def measure(memory, conversation):
+    """For each question: the share of its evidence in the first 5 and 10."""
+    user, shares = conversation["id"], []
+    await memory.store_many(user, as_memories(conversation))
     for question in conversation["questions"]:
         hits, evidence = await memory.recall(user, question["ask"], top_k=10, min_score=0), set(question["evidence"])
         found = [hit.memory.metadata["turn"] for hit in hits]

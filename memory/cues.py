@@ -9,9 +9,10 @@ from memory.words import STOP_WORDS, terms
 _RELATIONS = """mother mum mom mummy mommy parent;father dad daddy parent;wife spouse partner;husband spouse partner
 ;girlfriend partner;boyfriend partner;fiance fiancee partner;son boy child children kid;daughter girl child children kid
 ;brother sibling;sister sibling;grandmother grandma granny gran nan grandparent;grandfather grandpa grandad grandparent
-;grandson grandchild;granddaughter grandchild;aunt auntie;uncle;cousin;niece;nephew;friend mate;boss manager supervisor
-;colleague coworker;neighbour neighbor;roommate flatmate housemate;landlord landlady;doctor gp dr;dentist dental
-;dog puppy pet;cat kitten pet;rabbit bunny pet;hamster pet;parrot bird pet;horse pony pet"""
+;grandson grandchild;granddaughter grandchild;godson;goddaughter;aunt auntie;uncle;cousin;niece;nephew;friend mate
+;boss manager supervisor;colleague coworker;neighbour neighbor;roommate flatmate housemate;landlord landlady
+;doctor gp dr;dentist dental;dog puppy pet;cat kitten pet;rabbit bunny pet
+;hamster pet;parrot bird pet;horse pony pet"""
 _GROUPS = [group.split() for group in _RELATIONS.split(";")]
 RELATION = rf"\b({'|'.join(sorted({word for group in _GROUPS for word in group}))})s?\b"
 
@@ -23,15 +24,17 @@ _INSIDE = re.compile(rf"(?<=[\w,] ){_NAME}")
 # A capital that opens a sentence is a name only if a verb follows.
 _OPENING = re.compile(rf"(?:^|(?<=[.!?] ))({_NAME})(?=['’]s | (?:and|only|can|\w+s|\w+ed|\w+n['’]t)\b)", re.MULTILINE)
 _OWN = re.compile(rf"(?i:\b(?:my|our) (?:\w+ )?{RELATION})|\b(Mum|Mom|Dad|Gran|Granny|Grand[mp]a|Grandad)\b")
+_THING = re.compile(rf"\b(?i:my|our) (?:new |old |own |first |latest )?([a-z]{{3,}})(?=[.,!?]|$| (?:{_STOP}|\w+s)\b)")
 _NOUNS = rf"(?:(?!(?:{_STOP}|called|named)\b)\w+ ){{0,2}}"
+_ROLE = rf"(?P<role>(?!(?:{_STOP})\b)\w+)\b"
 _INTRODUCTIONS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        rf"\b(?:my|our|have an?) {_NOUNS}(?P<role>\w+)(?:['’]s name is| is|(?: is)? (?:called|named))"
+        rf"\b(?:my|our|have an?) {_NOUNS}{_ROLE}(?:['’]s name is| is|(?: is)? (?:called|named))"
         rf" (?P<name>{_NAME})(?!['’]s)",
         rf"\b(?:my|our) {_NOUNS}(?P<role>{RELATION}),? (?P<name>{_NAME})",
-        rf"\b(?P<name>{_NAME}) is (?:my|our) {_NOUNS}(?P<role>(?!(?:{_STOP})\b)\w+)\b(?!['’]s)",
-        rf"^(?P<name>{_NAME}), (?:my|our) {_NOUNS}(?P<role>\w+),",
+        rf"\b(?P<name>{_NAME}) is (?:my|our) {_NOUNS}{_ROLE}(?!['’]s)",
+        rf"^(?P<name>{_NAME}), (?:my|our) {_NOUNS}{_ROLE},",
     )
 ]
 
@@ -56,6 +59,11 @@ def names(text: str, opening: bool = True) -> list[str]:
 def relations(text: str) -> list[str]:
     """The speaker's own, each by its usual name."""
     return list(dict.fromkeys(aliases(owned or called)[0] for owned, called in _OWN.findall(text[:_LONGEST])))
+
+
+def things(text: str) -> list[str]:
+    """What the speaker calls theirs: "studio", from "my new studio is open"."""
+    return [aliases(thing)[0] for thing in _THING.findall(text[:_LONGEST]) if thing not in STOP_WORDS]
 
 
 def introductions(text: str) -> list[tuple[str, str]]:

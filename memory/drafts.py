@@ -80,7 +80,7 @@ def labelled(metadata: Mapping[str, Any], kind: str) -> set[str]:
 
 
 def derived_label(kind: str, subject: str) -> str:
-    return f"{kind}:{' '.join(words.words(subject)) if kind == 'note' else subject}"
+    return f"{kind}:{' '.join(words.terms(subject)) if kind == 'note' else subject}"
 
 
 def recorded(row: Row[Any]) -> Memory:
@@ -117,6 +117,11 @@ def check_name(what: str, name: str | None, longest: int = MAX_NAME) -> None:
         raise InvalidInput(f"{what} must be valid text of at most {longest} characters.")
 
 
+def check_durability(given: str) -> None:
+    if given not in DURABILITIES:
+        raise InvalidInput(f"durability must be one of {', '.join(DURABILITIES)}.")
+
+
 def _label(value: object) -> str:
     return _UNSTORABLE.sub("", str(value)).strip()[:MAX_NAME]
 
@@ -126,8 +131,7 @@ def _check(new: NewMemory) -> None:
         raise InvalidInput(f"text must hold between 1 and {MAX_TEXT:,} characters.")
     if new.role not in ROLES and not (new.role == DERIVED and {"derived", "subject"} <= new.metadata.keys()):
         raise InvalidInput(f"role must be one of {', '.join(ROLES)}.")
-    if new.durability not in DURABILITIES:
-        raise InvalidInput(f"durability must be one of {', '.join(DURABILITIES)}.")
+    check_durability(new.durability)
     check_name("session_id", new.session_id)
     check_name("source", new.source, 4096)
     if not _shallow(new.metadata, _DEEPEST):

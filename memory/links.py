@@ -1,5 +1,6 @@
 """The weighted links between memories. Only those that are learnt are stored; the rest are read off the indexes."""
 
+import asyncio
 import math
 import time
 from collections import deque
@@ -73,16 +74,18 @@ class Together:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._waiting: deque[tuple[str, Sequence[int]]] = deque(maxlen=_MOST_WAITING)
+        self._saving = asyncio.Lock()
 
     def note(self, user: str, ids: Sequence[int]) -> None:
         if len(ids) > 1:
             self._waiting.append((user, ids[:_MOST_TIED]))
 
     async def save(self) -> None:
-        waiting = list(self._waiting)
-        self._waiting.clear()
-        for user in {user for user, _ in waiting}:
-            await self._database.write(user, _strengthen, [ids for whose, ids in waiting if whose == user])
+        async with self._saving:
+            waiting = list(self._waiting)
+            self._waiting.clear()
+            for user in {user for user, _ in waiting}:
+                await self._database.write(user, _strengthen, [ids for whose, ids in waiting if whose == user])
 
 
 def _strengthen(scope: Scope, recalls: Iterable[Iterable[int]]) -> None:

@@ -107,7 +107,9 @@ def drop_derived(scope: Scope, ids: Iterable[int]) -> None:
 
 def set_durability(scope: Scope, memory_id: int, durability: str) -> None:
     if (old := queries.one(scope, memory_id)).durability != durability:
-        metadata = {k: v for k, v in old.metadata.items() if k != "expires" or old.durability != "ephemeral"}
+        metadata = {
+            k: v for k, v in old.metadata.items() if k != "expires" or "ephemeral" not in (old.durability, durability)
+        }
         new = revised(old, durability=durability, metadata=metadata).row
         change(scope, [memory_id], durability=durability, metadata=new["metadata"])
 

@@ -69,8 +69,9 @@ class Writer:
         old = await self._database.read(user, queries.one, memory_id)
         if old.role == DERIVED:
             raise InvalidInput("This memory is derived from others. Edit those, or forget it.")
-        changed = {name: value for name, value in (("text", text), ("durability", durability)) if value is not None}
-        new = (await asyncio.to_thread(store.revised, old, **changed)).row
+        if durability is not None:
+            drafts.check_durability(durability)
+        new = (await asyncio.to_thread(store.revised, old, text=old.text if text is None else text)).row
         if new["text"] != old.text:
             both = await asyncio.to_thread(store.embed, [old.text, new["text"]])
             await self._database.write(user, store.reword, memory_id, new["text"], both)

@@ -126,3 +126,13 @@ async def test_bad_input_gets_its_cause_and_no_echo(client, path, body, cause):
     assert response.status_code == 422
     assert cause in response.json()["detail"]
     assert "private" not in response.text
+
+
+async def test_associations_and_links_come_with_their_reasons(client):
+    friend, bakery = [await store(client, text) for text in ("My best friend is Marisol.", "Marisol runs a bakery.")]
+    found = await call(client, "POST", "/retrieve", query="What does my best friend do?", associate=True)
+    [step] = found["associations"]
+    assert (step["id"], step["via"], step["path"]) == (bakery, "Marisol", [{"id": friend, "via": "Marisol"}])
+    assert found["formatted"].count("bakery") == 1
+    [linked] = (await call(client, "GET", f"/memories/{bakery}"))["related"]
+    assert (linked["id"], linked["via"], 0.5 < linked["score"] <= 1) == (friend, "Marisol", True)
