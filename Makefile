@@ -9,6 +9,11 @@ run: install
 test: install
 	$(BIN)/pytest $(ARGS)
 
+test-clients: install
+	$(PYTHON) -m venv .venv-clients
+	.venv-clients/bin/pip install --quiet --no-deps --no-compile --requirement tests/clients/requirements.txt
+	$(BIN)/pytest tests/clients
+
 install: .venv/installed
 
 # faiss-gpu and faiss-cpu write the same files, so both go before either comes. CTranslate2 needs cuBLAS 12.

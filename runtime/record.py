@@ -59,9 +59,9 @@ class Record:
         for item in [*asked, reply]:
             self.save(item)
         question = phrases.question_answered(next(iter(turn.lines("assistant")), ""), turn.text)
-        place = self._caller.conversation_id
+        place, answer = self._caller.conversation_id, "" if plan.excuse else reply.text
         exchange = Exchange(
-            place, plan.keep, reply.text, question, turn.now, self._caller.timezone, reply.used, plan.always_keep
+            place, plan.keep, answer, question, turn.now, self._caller.timezone, reply.used, plan.always_keep
         )
         self._capture = self._memory.capture(self._user, exchange) if plan.keep else None
         if self._capture:

@@ -25,7 +25,7 @@ FIRST_WORDS_WAIT_S = 0.2
 SLOW_S = 3.5
 SLOW = "Give me a moment, I'm still working on it."
 NO_MEMORY = "Sorry, I can't reach my memory right now."
-NOT_SAVING = "Sorry, I can't save that right now."
+NOT_SAVING = "Sorry, I can't save that right now. I'll keep trying."
 
 
 class Reply:
@@ -72,10 +72,10 @@ class Reply:
         try:
             plan = await self._services.responder.plan(self.turn, self.trace)
         except StoreError:
-            return Plan(NO_MEMORY, deep="optional", keep=self.turn.text)
+            return Plan(NO_MEMORY, deep="optional", keep=self.turn.text, excuse=True)
         promises = plan.always_keep and not await self._services.memory.database.writable(self.turn.user)
         if promises or (self.turn.unsaved and plan.keep and not asks(self.turn.text)):
-            return replace(plan, opening=NOT_SAVING, model=None)
+            return replace(plan, opening=NOT_SAVING, model=None, excuse=True)
         return plan
 
     async def _write(self, stages: asyncio.TaskGroup, began: float) -> None:

@@ -49,13 +49,14 @@ class Trace:
 
     @contextmanager
     def span(self, stage: str) -> Iterator[None]:
-        start = now()
+        start, cancelled = now(), False
         try:
             yield
-        except asyncio.CancelledError:
-            self.spans.append(Span(stage, start, now(), cancelled=True))
+        except (asyncio.CancelledError, GeneratorExit):
+            cancelled = True
             raise
-        self.add(stage, start)
+        finally:
+            self.spans.append(Span(stage, start, now(), cancelled))
 
     def add_gate(self, verdict: Verdict) -> None:
         self.gate = "SEARCH" if verdict.search else "FILLER"

@@ -20,7 +20,9 @@ from voice.worker import Worker
 FULL_S = 30
 SHORTEST_S = 8
 MARGIN_S = 4
-DOUBTFUL = -0.75  # mean log probability; a doubtful or looping guess is made again on the full window
+WIDER_BY_S = 8
+BEAMS = 4
+DOUBTFUL = -0.3  # mean log probability; a doubtful or looping guess is made again with more care
 # Decoding gains little from a second core, and with two at once an outdated attempt cannot hold up the final one.
 AT_ONCE = 2
 STEPS_PER_S = 50
@@ -28,6 +30,7 @@ SILENCE_STEPS = 700
 SILENCE_LEVEL = -0.6  # the log-mel floor beside speech of ordinary loudness
 TOKENS_PER_S = 8
 HINT_TOKENS = 48
+OWN_NAME = "Clarion"  # always hinted, since any hint changes the scores that tell a noise from a word
 LONGEST_NOISE_S = 0.8
 LOOP = re.compile(r"(\b\w+\W+\w+\W+(?:\w+\W+){0,8}?)\1{2}", re.IGNORECASE)
 SOUND_CAPTION = re.compile(r"\[[^]]*]|\([^)]*\)|\*[^*]*\*|♪")
@@ -42,8 +45,7 @@ class _Guess:
 
     def is_noise(self, voiced_s: float) -> bool:
         """Whisper finds words in a sneeze, but not confidently. No sneeze sounds like a voice for long."""
-        doubts_speech = self.no_speech > (0.8 if voiced_s > LONGEST_NOISE_S else 0.5)
-        return self.log_probability < (-0.9 if doubts_speech else -1.6)
+        return self.log_probability < (-1.6 if voiced_s > LONGEST_NOISE_S and self.no_speech < 0.5 else -1.1)
 
 
 class Transcriber:
@@ -67,10 +69,15 @@ class Transcriber:
     async def transcribe(self, audio: Samples, voiced_s: float, language: str = "en", hints: Sequence[str] = ()) -> str:
         """The words in at most 30 s of audio, or nothing for a noise. Cancelling takes effect between passes."""
         seconds = len(audio) / RATE
-        for window in sorted({min(max(seconds + MARGIN_S, self._shortest_s), FULL_S), FULL_S}):
+        quick = max(seconds + MARGIN_S, self._shortest_s)
+        guesses: list[_Guess] = []
+        for window in sorted({min(length, FULL_S) for length in (quick, quick + WIDER_BY_S, FULL_S)}):
             encoded = await self._worker.run(self._encode, audio, window)
-            guess = await self._worker.run(self._decode, encoded, seconds, language, hints)
-            doubtful = voiced_s > LONGEST_NOISE_S and guess.log_probability < DOUBTFUL
+            guesses.append(
+                await self._worker.run(self._decode, encoded, seconds, language, hints, BEAMS if guesses else 1)
+            )
+            guess = max(guesses, key=lambda each: (not each.looped, each.log_probability))
+            doubtful = len(guesses) == 1 and voiced_s > LONGEST_NOISE_S and guess.log_probability < DOUBTFUL
             if not (doubtful or guess.looped):
                 break
         text = " ".join(SOUND_CAPTION.sub("", guess.text).split())
@@ -87,17 +94,19 @@ class Transcriber:
         joined = np.concatenate([np.asarray(encoded), np.asarray(self._silence)[:, spread]], axis=1)
         return StorageView.from_array(np.ascontiguousarray(joined))
 
-    def _decode(self, encoded: StorageView, seconds: float, language: str, hints: Sequence[str]) -> _Guess:
+    def _decode(
+        self, encoded: StorageView, seconds: float, language: str, hints: Sequence[str], beams: int = 1
+    ) -> _Guess:
         model = self._whisper.model
         tokenizer = Tokenizer(self._whisper.hf_tokenizer, model.is_multilingual, "transcribe", language)
-        hinted = tokenizer.encode(f" {', '.join(hints)}.")[:HINT_TOKENS] if hints else []
+        hinted = tokenizer.encode(f" {', '.join([OWN_NAME, *hints])}.")[:HINT_TOKENS]
         prompt = self._whisper.get_prompt(tokenizer, hinted, without_timestamps=True)
         # Nobody speaks faster than this, so a loop is cut short. CTranslate2 writes half of `max_length`.
         most = min(12 + int(TOKENS_PER_S * seconds), 220)
         [result] = model.generate(
             encoded,
             [prompt],
-            beam_size=1,
+            beam_size=beams,
             max_length=max(2 * most, most + len(prompt)),
             return_scores=True,
             return_no_speech_prob=True,

@@ -11,9 +11,9 @@ HESITATION = round(0.4 / FRAME_S)
 PARTIAL_EVERY = round(0.9 / FRAME_S)
 # Long speech is settled stretch by stretch at its pauses, so that little is left to transcribe when it ends.
 CLEAR_PAUSE = round(0.25 / FRAME_S)
-SETTLE_AT_CLEAR_PAUSE = round(5 / FRAME_S)
-SETTLE_AT_ANY_PAUSE = round(9 / FRAME_S)
-LONGEST_STRETCH = round(14 / FRAME_S)
+SETTLE_AT_CLEAR_PAUSE = round(7 / FRAME_S)
+SETTLE_AT_ANY_PAUSE = round(11 / FRAME_S)
+LONGEST_STRETCH = round(16 / FRAME_S)
 CUT_WITHIN = round(4 / FRAME_S)
 LONGEST_TURN = round(600 / FRAME_S)
 STAYING_VOICED = 0.7  # of the threshold

@@ -75,6 +75,7 @@ class Plan:
     keep: str = ""  # the user's words, for capture
     corrects: bool = False  # `keep` is the user's previous line, as they meant it
     always_keep: bool = False
+    excuse: bool = False  # the reply is about the store being down, which is not worth remembering
     erase: Erasure | None = None
     to_confirm: Erasure | None = None
     off_record: bool | None = None
