@@ -16,6 +16,7 @@ from collections import defaultdict
 from contextlib import ExitStack, asynccontextmanager, nullcontext
 from datetime import datetime
 from functools import cache, wraps
+from itertools import chain
 from pathlib import Path
 from unittest.mock import patch
 from zoneinfo import ZoneInfo
@@ -156,7 +157,7 @@ async def recall(path, only):
                             found = await memory.search(
                                 user, question["ask"], top_k=top_k, min_score=0, associate=associate
                             )
-                        turns, evidence = {hit.memory.metadata["turn"] for hit in sum(found, [])}, question["evidence"]
+                        turns, evidence = {hit.memory.metadata["turn"] for hit in chain(*found)}, question["evidence"]
                         shares[name].append((question["category"], len(turns & {*evidence}) / len({*evidence})))
                     await memory.recall(user, question["ask"])
                     await memory._together.save()

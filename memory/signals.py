@@ -29,7 +29,7 @@ class Keywords:
     def count(self, term: str) -> int:
         return len(self._postings.get(term, ()))
 
-    def rows(self, term: str) -> NDArray[np.uint32]:
+    def rows(self, term: str) -> NDArray[np.integer]:
         return np.array(self._postings.get(term, ()), np.uint32) >> _COUNT_BITS
 
     def scores(self, terms: Iterable[str], lengths: Floats, alive: NDArray[np.bool_]) -> tuple[Floats, Floats]:
