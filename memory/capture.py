@@ -134,6 +134,6 @@ class Captures:
         task = self._running.pop(provisional).task
         if not task.cancelled() and (error := task.exception()):
             log.error(
-                "An exchange was not kept: %s",
+                "Capturing an exchange failed: %s",
                 error if isinstance(error, StoreError | InvalidInput) else type(error).__name__,
             )

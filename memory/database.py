@@ -174,7 +174,7 @@ class Database:
         config = Config()
         config.set_main_option("script_location", "memory:migrations")
         scripts = ScriptDirectory.from_config(config)
-        self.format = scripts.get_current_head()
+        self.format = str(scripts.get_current_head())
         with self.backend.inspecting() as connection:
             if (found := _format(connection, scripts)) == self.format:
                 return

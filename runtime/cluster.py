@@ -28,7 +28,7 @@ def application(arguments: Mapping[str, Any]) -> Any:
     def build() -> FastAPI:
         return _replica(flags)  # on its own machine, with that machine's variables and folders
 
-    @serve.deployment(  # type: ignore[misc]
+    @serve.deployment(
         num_replicas=int(replicas),
         ray_actor_options={"num_cpus": float(cpus), "num_gpus": float(gpus)},
         max_ongoing_requests=limits.CONNECTIONS,  # a socket counts for as long as it is open

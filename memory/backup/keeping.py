@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from memory import database
 from memory.backup import copying, manifest, shelves
 from memory.database import Database
-from memory.records import DamagedStore, InvalidInput
+from memory.records import DamagedStore, InvalidInput, StoreError
 from memory.sqlite import Sqlite
 
 
@@ -67,7 +67,8 @@ def _fill(source: Database, target: Database, replace: bool) -> None:
     with target:
         copying.copy(source, target, replace)
         if replace:
-            asyncio.run(target.scrub())
+            with suppress(StoreError):  # it is restored all the same, and the old rows were overwritten as they went
+                asyncio.run(target.scrub())
 
 
 def _stamp() -> str:
