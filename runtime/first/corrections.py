@@ -24,19 +24,18 @@ def corrected(previous: str, text: str) -> str | None:
 
 
 def _replace(previous: str, right: str) -> str | None:
-    """Put `right` in place of the words that sound most like it or, failing that, the only value of its kind."""
+    """Put `right` in place of the words that sound most like it, favouring a value of its own kind."""
     words = list(re.finditer(r"[\w'-]+", previous))
-    sizes = range(1, len(right.split()) + 2)
+    sizes, kinds = range(1, len(right.split()) + 2), values.take(right)[0].keys()
     runs = [(word.start(), last.end()) for size in sizes for word, last in zip(words, words[size - 1 :], strict=False)]
-    scored = [(_likeness(previous[start:end], right), start, end) for start, end in runs if start]
-    likeness, start, end = max(scored, default=(0, 0, 0))
-    if likeness < ALIKE:
-        kinds = values.take(right)[0].keys()
-        alike = [word for word in words[1:] if kinds & values.take(word[0])[0].keys()]
-        if not alike or re.search(r"[a-z]{2,} ", re.sub(r"[A-Z]\w*", "", previous[alike[0].end() : alike[-1].start()])):
-            return None
-        start, end = alike[0].start(), alike[-1].end()
-    return previous[:start] + right + previous[end:]
+
+    def fitness(run: tuple[int, int]) -> float:
+        found, rest = values.take(heard := previous[slice(*run)])
+        same_kind = run[0] and kinds & found.keys() and not rest.strip(" -")
+        return _likeness(heard, right) + (ALIKE if same_kind else 0)
+
+    start, end = best = max(runs, key=fitness, default=(0, 0))
+    return previous[:start] + right + previous[end:] if fitness(best) >= ALIKE and end else None
 
 
 def _likeness(one: str, other: str) -> float:

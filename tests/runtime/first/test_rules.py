@@ -70,6 +70,7 @@ def test_a_supported_or_harmless_sentence_is_spoken(sentence):
     [
         ("I work at Perch Robotics.", "No, I said Birch.", "I work at Birch Robotics."),
         ("My sister is called Sean.", "It's spelled S-I-A-N.", "My sister is called Sian."),
+        ("My sister is called Ingrid.", "No, I said Astrid.", "My sister is called Astrid."),
         ("The party is on Monday.", "Sorry, I meant Saturday.", "The party is on Saturday."),
         ("My locker is 14.", "No, I said 40, not 14.", "My locker is 40."),
         ("What is my dock called?", "I said dog.", "What is my dog called?"),
