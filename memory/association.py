@@ -105,4 +105,5 @@ def _rows(index: Index, hits: Sequence[Hit]) -> list[int]:
 
 def _likeness(index: Index, probe: Probe, among: Mask) -> tuple[Floats, Floats]:
     coverage = index.keywords.scores(probe.terms or (), index["length"], index["alive"])[1]
-    return coverage / 2 if probe.vector is None else np.nan_to_num(index.dense.scores(probe.vector, among)), coverage
+    closeness = coverage / 2 if probe.vector is None else np.nan_to_num(index.dense.scores(probe.vector, among))
+    return np.asarray(closeness, np.float32), coverage

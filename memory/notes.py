@@ -3,6 +3,7 @@
 Each is a memory with the role `derived`, tied to its sources by `origins`. It holds nothing but their own words.
 """
 
+import math
 import re
 from collections import Counter
 from collections.abc import AsyncGenerator, Callable, Iterable, Sequence
@@ -92,7 +93,9 @@ def statements(scope: Scope, ids: Iterable[int], subject: str) -> list[Statement
 
     def adds(statement: Statement) -> float:
         weight = 1 + bool(_FIRST_PERSON.search(statement.text)) + 4 * (statement.memory.durability != "standard")
-        return weight * sum(min(uses[term], 3) for term in found[statement] - covered) / len(found[statement]) ** 0.5
+        return (
+            weight * sum(min(uses[term], 3) for term in found[statement] - covered) / math.sqrt(len(found[statement]))
+        )
 
     while len(chosen) < _SHOWN and found and adds(best_left := max(found, key=adds)):
         chosen.append(best_left)

@@ -129,7 +129,8 @@ class Sleep:
             if old and old.key == key and (author.name != "deep" or old.metadata["written_by"] == "deep"):
                 continue
             await self._idle()
-            if not (old and old.key == key) and await self._database.read(user, queries.known_keys, [key]):
+            known = await self._database.read(user, queries.known_keys, [key])
+            if known and not (old and old.key == key):
                 continue  # the user had it forgotten
             offered = await self._database.read(user, notes.statements, group.ids[-_MOST_SOURCES:], group.subject)
             count, first = notes.LINES[kind], []

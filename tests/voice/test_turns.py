@@ -74,8 +74,9 @@ def test_all_speech_is_transcribed_once_in_stretches_that_fit(bursts, partials):
     assert all(earlier[1] <= later[0] for earlier, later in pairwise(kept))
     assert all(0 < end - start <= LONGEST_STRETCH + 1 for start, end in kept)
     assert {at for at, frame in enumerate(voiced) if frame} <= {at for start, end in kept for at in range(start, end)}
-    abandoned = {(action.stretch.start, action.stretch.end) for action in actions if isinstance(action, Abandon)}
-    assert not abandoned.intersection(kept)
+    abandoned = [action.stretch for action in actions if isinstance(action, Abandon)]
+    standing = [action for action in actions if isinstance(action, Stretch) and action not in abandoned]
+    assert [(stretch.start, stretch.end) for stretch in standing] == kept
 
 
 @pytest.mark.parametrize(
