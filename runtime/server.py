@@ -53,7 +53,7 @@ def serve(settings: Settings, listener: socket.socket, tls: ssl.SSLContext | Non
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        print("Loading the models. The first start downloads about 1.7 GB.", file=sys.stderr)
+        print("Loading the models. The first start downloads about 1.6 GB.", file=sys.stderr)
         async with AsyncExitStack() as stack:
             loading = asyncio.create_task(load(app, stack))
             yield
