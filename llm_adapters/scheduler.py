@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from llm_adapters.beacon import PATIENCE_S, Beacon
 from llm_adapters.protocol import AdapterError
 
 T = TypeVar("T")
@@ -35,8 +36,8 @@ class Scheduler:
     Under constant callers, one background job is let through every `patience` seconds.
     """
 
-    def __init__(self, patience: float = 5.0) -> None:
-        self._patience = patience
+    def __init__(self, patience: float = PATIENCE_S, beacon: Beacon | None = None) -> None:
+        self._patience, self._beacon = patience, beacon
         self._live: deque[_Job] = deque()
         self._background: deque[_Job] = deque()
         self._overdue_at = 0.0
@@ -68,11 +69,13 @@ class Scheduler:
         """Hold background work back while a turn is in progress. Any number of callers may hold it at once."""
         with self._changed:
             self._turns += 1
+            self._signal()
         try:
             yield
         finally:
             with self._changed:
                 self._turns -= 1
+                self._signal()
                 while self._idlers and not self._turns:
                     _Job(lambda: None, self._idlers.pop()).run()
                 self._changed.notify()
@@ -98,6 +101,10 @@ class Scheduler:
                 job.future.cancel()
             self._changed.notify()
         self._thread.join()
+
+    def _signal(self) -> None:
+        if self._beacon:
+            self._beacon.show(self._turns > 0)
 
     def _serve(self) -> None:
         while job := self._next():

@@ -6,7 +6,7 @@ Each is a memory with the role `derived`, tied to its sources by `origins`. It h
 import math
 import re
 from collections import Counter
-from collections.abc import AsyncGenerator, Callable, Iterable, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
 from itertools import pairwise
@@ -103,13 +103,16 @@ def statements(scope: Scope, ids: Iterable[int], subject: str) -> list[Statement
     return chosen
 
 
-async def chosen(model: Model, offered: Sequence[Statement], count: int) -> list[Statement]:
+async def chosen(
+    model: Model, offered: Sequence[Statement], count: int, idle: Callable[[], Awaitable[None]]
+) -> list[Statement]:
     """The statements that the model's summary rests on. A sentence that no single one bears out counts for nothing."""
     asked = Message("user", "\n".join(statement.text for statement in offered))
     written, found = "", dict[Statement, None]()
     async with aclosing(model(Prompt(_CHOOSE.format(count=count), [asked]))) as pieces:
         async for piece in pieces:
             written += piece if isinstance(piece, str) else ""
+            await idle()
             if len(sentences.split(written)) > 2 * count or len(written) > count * _LONGEST // 2:
                 break
     for sentence in sentences.split(re.sub(r"(?m)^\W*\d+[.)]", "", written)):

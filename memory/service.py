@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from llm_adapters.beacon import Beacon
 from llm_adapters.protocol import AdapterError
 from memory import (
     capture,
@@ -60,7 +61,7 @@ class MemoryService:
         self.data, self.database, self.local, self.clara = data, database, local, clara
         self.min_score = reranking.MIN_SCORE if min_score is None else min_score
         self.model_name = clara.name if clara else store.DENSE_MODEL
-        idle = scheduler.idle if scheduler else lambda: asyncio.sleep(0)
+        idle = scheduler.idle if scheduler else Beacon(data).idle
         self._classifier: gate.Classifier = clara.is_filler if clara else gate.by_embedding
         self._indexes = Indexes(clara.identity if clara else None)
         self._captures = capture.Captures()

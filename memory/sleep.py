@@ -135,7 +135,7 @@ class Sleep:
             offered = await self._database.read(user, notes.statements, group.ids[-_MOST_SOURCES:], group.subject)
             count, first = notes.LINES[kind], []
             if author.model and len(offered) > count:
-                first = await notes.chosen(author.model, offered, count)
+                first = await notes.chosen(author.model, offered, count, self._idle)
             if quoted := [*dict.fromkeys([*first, *offered])][:count]:
                 text = notes.text(_TITLES[kind].format(group.subject), quoted)
                 about = {"derived": kind, "subject": group.subject, "written_by": author.name}

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING
 
+from llm_adapters.beacon import Beacon
 from llm_adapters.fallback import Fallback
 from llm_adapters.protocol import Adapter
 from llm_adapters.registry import open_adapter, open_adapters
@@ -80,7 +81,7 @@ class Services:
 async def open_services(settings: Settings) -> AsyncIterator[Services]:
     """Returns once every model is warm. A missing key is found before anything is loaded."""
     deep = await asyncio.to_thread(_open_deep, settings)
-    with closing(Scheduler()) as scheduler:
+    with closing(Scheduler(beacon=Beacon(settings.data))) as scheduler:
         local, clara = await asyncio.to_thread(_load_language_models, settings, scheduler)
         vad, stt, voices, reader, kinds = await asyncio.to_thread(_load_small_models, settings)
         async with MemoryService.open(
