@@ -23,8 +23,7 @@ MARGIN_S = 4
 WIDER_BY_S = 8
 BEAMS = 4
 DOUBTFUL = -0.3  # mean log probability; a doubtful or looping guess is made again with more care
-# Decoding gains little from a second core, and with two at once an outdated attempt cannot hold up the final one.
-AT_ONCE = 2
+AT_ONCE = 2  # so that an outdated attempt cannot hold up the final one
 STEPS_PER_S = 50
 SILENCE_STEPS = 700
 SILENCE_LEVEL = -0.6  # the log-mel floor beside speech of ordinary loudness
@@ -55,7 +54,7 @@ class Transcriber:
             str(whisper_folder(model)),
             device,
             compute_type=precision,
-            cpu_threads=max(threads // AT_ONCE, 1),
+            cpu_threads=threads,
             num_workers=AT_ONCE,
         )
         self._worker = Worker("stt", AT_ONCE)

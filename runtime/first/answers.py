@@ -66,9 +66,20 @@ class _Candidate:
         return self.passage[self.reading.start : self.reading.end]
 
     @property
+    def owners(self) -> list[str]:
+        return terms(" ".join(re.findall(r"(\w+)'s ", self.question)))
+
+    @property
+    def plausible(self) -> bool:
+        """Worth offering, though not as the answer. Being about the right person is not enough."""
+        doubted = self.reading.certainty <= SURELY_NOT or (self.owners and not self.overlap)
+        return self.strength >= PLAUSIBLE and not doubted
+
+    @property
     def overlap(self) -> float:
-        """The share of the question's words that the passage has."""
-        asked = set(terms(self.question)) - FRAMING or set(terms(self.question))
+        """The share of the question's words that the passage has. Whose birthday it is says nothing of birthdays."""
+        whole = set(terms(self.question))
+        asked = whole.difference(FRAMING, self.owners) or whole - FRAMING or whole
         return len(asked.intersection(terms(f"{self.passage} {self.memory.speaker}"))) / len(asked) if asked else 0
 
     @property
@@ -108,7 +119,7 @@ async def answer(reader: Reader, question: str, hits: Sequence[Hit], now: dateti
         equals += [each for each in candidates if each not in equals and each.updates(equals[0])]
         return _tell(sorted(equals, key=lambda each: each.memory.said_at, reverse=True), now)
     best = max(candidates, key=lambda each: each.strength, default=None)
-    if best and best.strength >= PLAUSIBLE and best.reading.certainty > SURELY_NOT:
+    if best and best.plausible:
         closest = quote(best.memory, _statement(best)[1], now)
         return Answer(f"The closest I have is this. {closest}", (best.memory.id,), best.strength)
     for each in sorted(candidates, key=lambda each: -each.reading.closeness):
