@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 FINISHED_QUESTION_S = 0.15
-SENTENCE_S = 0.56
+SENTENCE_S = 0.44
 HESITANT = 2.0  # someone who has paused in mid-turn once is likely to again
 UNSURE_S = 1.1
 UNFINISHED_S = 1.6
