@@ -1,0 +1,24 @@
+"""Manners that commands share."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+
+def printable(text: str) -> str:
+    """What comes from users and their files must not steer the terminal."""
+    return text if text.isprintable() else "".join(each if each.isprintable() else " " for each in text)
+
+
+@contextmanager
+def in_background(status_if_stopped: int = 130) -> Iterator[None]:
+    """For long work that can resume. Enter it before any thread starts, so that all give way to a server's callers."""
+    if hasattr(os, "nice"):
+        os.nice(19)
+    try:
+        yield
+    except KeyboardInterrupt:
+        click.echo("\nStopped. What was done is kept, and the same command goes on from there.", err=True)
+        raise SystemExit(status_if_stopped) from None
