@@ -35,7 +35,12 @@ class Encoder:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_mem_pattern = False
-        self._session = onnxruntime.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(
+            folder / "model.onnx",
+            options,
+            ["CPUExecutionProvider"],
+            disabled_optimizers=["SkipLayerNormFusion"],  # its kernel is several times slower than the two apart
+        )
 
     def encode(self, text: Text) -> Encoding:
         return self.tokenizer.encode(text) if isinstance(text, str) else self.tokenizer.encode(*text)
@@ -50,7 +55,11 @@ class Encoder:
 
     def run(self, encodings: Sequence[Encoding]) -> list[Floats]:
         """`forward` for each, across the cores."""
-        return list((_WORKERS.map if len(encodings) > 1 else map)(self.forward, encodings))
+        if len(encodings) == 1:
+            return [self.forward(encodings[0])]
+        longest_first = sorted(enumerate(encodings), key=lambda pair: -len(pair[1]))  # so that the cores end together
+        running = {place: _WORKERS.submit(self.forward, encoding) for place, encoding in longest_first}
+        return [running[place].result() for place in range(len(encodings))]
 
     def logits(self, texts: Sequence[Text]) -> Floats:
         """A classifier's [texts, labels]."""
