@@ -30,12 +30,16 @@ def conversation(number: int, words: int) -> dict[str, Any]:
     return {"id": f"c{number}", "current_node": str(TURNS - 1), "mapping": mapping}
 
 
+def write_export(file: Path, messages: int, words: int, first: int = 0) -> Path:
+    conversations = [conversation(first + number, words) for number in range(messages // TURNS)]
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("conversations.json", json.dumps(conversations))
+    return file
+
+
 def main(messages: int = 10_000, words: int = 25) -> None:
     with TemporaryDirectory() as folder:
-        export = Path(folder, "export.zip")
-        with zipfile.ZipFile(export, "w", zipfile.ZIP_DEFLATED) as archive:
-            conversations = [conversation(number, words) for number in range(messages // TURNS)]
-            archive.writestr("conversations.json", json.dumps(conversations))
+        export = write_export(Path(folder, "export.zip"), messages, words)
         command = [Path(sys.executable).with_name("clarion"), "ingest", export, "--data", Path(folder, "data")]
         cpu_before = 0.0
         for run in ("first import", "the same file again"):
