@@ -4,38 +4,36 @@ import asyncio
 import json
 import re
 from collections.abc import AsyncIterator
-from dataclasses import asdict
 from itertools import groupby
-from typing import TYPE_CHECKING
 
-from memory.records import Memory
+from memory.records import Memory, NewMemory
 
-if TYPE_CHECKING:
-    from memory.service import MemoryService
+Everything = AsyncIterator[tuple[Memory, NewMemory]]  # from `MemoryService.everything`
 
 VERSION = 1
-BY_ID = ("supersedes", "drew_on")  # ids mean nothing in another store; `history` has the same ties by key
+# Not `supersedes` and `drew_on`: ids mean nothing in another store, and `history` has the same ties by key.
+FIELDS = ("text", "role", "session_id", "said_at", "metadata", "durability", "source", "key", "history")
 
 _PIECE = 1 << 16
 _MARKUP = re.compile(r"[\\`*_\[\]<>#|~&]|^[-+=]", re.MULTILINE)
+_JSON = json.JSONEncoder(ensure_ascii=False, default=vars)
 
 
-async def json_lines(memory: "MemoryService", user: str) -> AsyncIterator[str]:
+async def json_lines(everything: Everything) -> AsyncIterator[str]:
     """In the order of storing, so that the turns of a conversation are neighbours again after an import."""
     piece = ""
-    async for stored, portable in memory.everything(user):
-        fields = {name: value for name, value in asdict(portable).items() if name not in BY_ID}
-        record = {"clarion": VERSION, **fields, "said_at": stored.said_at.isoformat()}
-        piece += json.dumps(record, ensure_ascii=False) + "\n"
+    async for stored, portable in everything:
+        fields = {name: getattr(portable, name) for name in FIELDS}
+        piece += _JSON.encode({"clarion": VERSION, **fields, "said_at": stored.said_at.isoformat()}) + "\n"
         if len(piece) > _PIECE:
             yield piece
             piece = ""
     yield piece
 
 
-async def markdown(memory: "MemoryService", user: str) -> AsyncIterator[str]:
+async def markdown(everything: Everything) -> AsyncIterator[str]:
     """A section a day, oldest first."""
-    memories = [stored async for stored, _ in memory.everything(user)]
+    memories = [stored async for stored, _ in everything]
     await asyncio.to_thread(memories.sort, key=lambda stored: (stored.said_at.date(), stored.said_at))
     yield "# Memories\n"
     for day, said in groupby(memories, key=lambda stored: stored.said_at.date()):

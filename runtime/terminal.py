@@ -3,13 +3,23 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import click
+
+if TYPE_CHECKING:
+    from memory.service import MemoryService
 
 
 def printable(text: str) -> str:
     """What comes from users and their files must not steer the terminal."""
     return text if text.isprintable() else "".join(each if each.isprintable() else " " for each in text)
+
+
+async def others(memory: "MemoryService", user: str) -> str:
+    """For someone who may have left out --user: who else is known here, or nothing if nobody is."""
+    names = sorted((await memory.sleep.users()).keys() - {user})
+    return printable(f"Choose another with --user: {', '.join(names[:10])}.") if names else ""
 
 
 @contextmanager

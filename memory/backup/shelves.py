@@ -35,7 +35,7 @@ class Folder:
         _sync(self._root)
 
     def names(self) -> list[str]:
-        return [path.name for path in self._root.iterdir()]
+        return [path.name for path in self._root.iterdir()] if self._root.is_dir() else []
 
     def fetch(self, name: str, file: Path) -> None:
         shutil.copyfile(self._root / name / file.name, file)
@@ -49,10 +49,8 @@ class Bucket:
         with self._explained():
             self._store = from_url(
                 url.rstrip("/"),
-                client_options={
-                    "allow_http": True,
-                    "timeout": timedelta(minutes=10),
-                },  # http only if an endpoint says so
+                # Plain HTTP is used only where an endpoint's address says so.
+                client_options={"allow_http": True, "timeout": timedelta(minutes=10)},
                 retry_config={"max_retries": 5, "retry_timeout": timedelta(minutes=1)},
             )
 

@@ -51,9 +51,9 @@ def _written(pdf: pypdf.PdfReader, default: datetime) -> datetime:
         created = pdf.metadata and pdf.metadata.creation_date
     except (ValueError, pypdf.errors.PyPdfError):
         return default
-    return (
-        created.replace(tzinfo=created.tzinfo or default.tzinfo) if created and 1900 < created.year < 9000 else default
-    )
+    if not (created and 1900 < created.year < 9000):
+        return default
+    return created.replace(tzinfo=created.tzinfo or default.tzinfo)
 
 
 def _passages(source: Source, text: str, written: datetime, metadata: dict[str, Any]) -> Iterator[Passage]:

@@ -1,7 +1,6 @@
 """A line of Clarion's own export, stored again as it was: see `memory.export`."""
 
 from collections.abc import Iterator
-from dataclasses import fields
 from datetime import tzinfo
 from typing import Any
 
@@ -14,13 +13,12 @@ from memory.importers.messages import key_of
 from memory.records import InvalidInput, NewMemory
 
 _NEW_MEMORY = TypeAdapter(NewMemory)
-_FIELDS = {field.name for field in fields(NewMemory)} - set(export.BY_ID)
 
 
 def read(record: dict[str, Any], zone: tzinfo) -> Iterator[NewMemory]:
     if record["clarion"] not in (export.VERSION, str(export.VERSION)):
         raise BadInput(f"its `clarion` field is not {export.VERSION}: a newer Clarion may have written it")
-    given = {name: value for name, value in record.items() if name in _FIELDS and value is not None}
+    given = {name: value for name, value in record.items() if name in export.FIELDS and value is not None}
     given["said_at"] = moment(record.get("said_at"), zone, keep_utc=True)
     given["key"] = record.get("key") or key_of(str(record.get("said_at")), str(record["text"]))
     try:

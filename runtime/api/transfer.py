@@ -80,7 +80,7 @@ async def export_memories(
     request: Request, format: Literal["jsonl", "markdown"] = "jsonl", user_id: str | None = None
 ) -> StreamingResponse:
     """All of the user's memories as a download. JSON Lines import back whole."""
-    pieces = export.FORMATS[format](request.app.state.memory, user_of(request, user_id))
+    pieces = export.FORMATS[format](request.app.state.memory.everything(user_of(request, user_id)))
     first = await anext(pieces)  # while a failure can still be a status, not a short file
 
     async def whole() -> AsyncIterator[str]:

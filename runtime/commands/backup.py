@@ -5,7 +5,6 @@ from typing import IO
 
 import click
 
-from memory.records import InvalidInput, StoreError
 from runtime import options
 
 
@@ -23,12 +22,9 @@ def command(place: str, data: Path, database: str | None, sign_key: IO[bytes] | 
     from memory.database import Database
     from runtime.access.signing import read_private_key
 
-    try:
-        key = read_private_key(sign_key.read(2**16)) if sign_key else None
-        with Database(data, database, create=False) as source:
-            backup = keeping.make(source, place, key)
-    except (InvalidInput, StoreError, OSError) as error:
-        raise click.ClickException(f"No backup was made. {error}") from None
+    key = read_private_key(sign_key.read(2**16)) if sign_key else None
+    with Database(data, database, create=False) as source:
+        backup = keeping.make(source, place, key)
     click.echo(backup.place)
     count, size = backup.manifest.tables["memories"].rows, backup.manifest.size / 1e6
     click.echo(f"Memories backed up: {count:,} ({size:,.1f} MB, {'signed' if key else 'not signed'}).", err=True)

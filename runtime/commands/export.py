@@ -10,9 +10,9 @@ from typing import IO
 
 import click
 
-from memory.export import FORMATS
-from memory.records import InvalidInput, StoreError
+from memory.export import FORMATS, Everything
 from runtime import options
+from runtime.terminal import others
 
 
 @click.command()
@@ -35,28 +35,31 @@ def command(file: Path | None, data: Path, database: str | None, user: str, form
     if file and file.exists() and not (force and file.is_file()):
         raise click.ClickException(f"{file} exists. Choose another name, or replace a file with --force.")
     form = form or ("markdown" if file and file.suffix.lower() in (".md", ".markdown") else "jsonl")
-    try:
-        with _output(file) as output:
-            asyncio.run(_export(data, database, user, form, output))
-    except (InvalidInput, StoreError) as error:
-        raise click.ClickException(str(error)) from None
-    except BrokenPipeError:
-        raise  # `| head`, which click ends quietly
-    except OSError as error:
-        raise click.ClickException(f"Cannot write {file or 'the export'}: {error.strerror}") from None
+    if file and not file.parent.is_dir():
+        raise click.ClickException(f"There is no folder {file.parent}.")
+    with _output(file) as output:
+        count = asyncio.run(_export(data, database, user, form, output))
+    click.echo(f"Memories exported for the user {user}: {count:,}.", err=True)
 
 
-async def _export(data: Path, database: str | None, user: str, form: str, output: IO[bytes]) -> None:
-    from memory import queries
+async def _export(data: Path, database: str | None, user: str, form: str, output: IO[bytes]) -> int:
     from memory.service import MemoryService
 
+    count = 0
+
+    async def counted(everything: Everything) -> Everything:
+        nonlocal count
+        async for pair in everything:
+            count += 1
+            yield pair
+
     async with MemoryService.open(data, database) as memory:
-        async for piece in FORMATS[form](memory, user):
+        if not await memory.count(user):  # a mistyped name must not replace a file with an empty one
+            raise click.ClickException(f"The user {user} has no memories. {await others(memory, user)}".strip())
+        async for piece in FORMATS[form](counted(memory.everything(user))):
             output.write(piece.encode())
-        output.flush()
-        click.echo(
-            f"Memories exported for the user {user}: {await memory.database.read(user, queries.count):,}.", err=True
-        )
+    output.flush()
+    return count
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """`clarion ingest`"""
 
 import asyncio
-import os
 import time
 from collections.abc import AsyncIterator, Sequence
 from datetime import tzinfo
@@ -11,8 +10,8 @@ from typing import TYPE_CHECKING
 import click
 from dateutil.tz import tzlocal
 
-from memory.records import InvalidInput, StoreError
 from runtime import options
+from runtime.terminal import in_background, others, printable
 
 if TYPE_CHECKING:
     from memory.importers.reader import Progress
@@ -36,19 +35,12 @@ def command(
     PATH is a file or folder: a ChatGPT or Claude export (zipped or not), OpenClaw transcripts, Markdown memory,
     documents (PDF, Markdown, text, code), or what `clarion export` wrote. Running it again adds only what is new.
     """
-    if hasattr(os, "nice"):
-        os.nice(19)  # before any thread starts, so that they all give way to a server's callers
-    from memory import drafts, periods
+    with in_background(status_if_stopped=0 if watch else 130):
+        from memory import drafts, periods
 
-    try:
         drafts.check_name("--user", user)
         zone = periods.zone(timezone) if timezone else tzlocal()
         progress = asyncio.run(_ingest(paths, data, database, user, zone, watch))
-    except (InvalidInput, StoreError) as error:
-        raise click.ClickException(str(error)) from None
-    except KeyboardInterrupt:
-        click.echo("\nStopped. What was imported is kept, and the same command goes on from there.", err=True)
-        raise SystemExit(0 if watch else 130) from None
     if progress.problems:
         raise SystemExit(1)
 
@@ -60,6 +52,8 @@ async def _ingest(
     from memory.service import MemoryService
 
     async with MemoryService.open(data, database) as memory:
+        if not await memory.count(user) and (hint := await others(memory, user)):
+            click.echo(f"These go to the user {user}, who has no memories yet. {hint}", err=True)
         importer = Importer(memory, user, zone, avoid=[data])
         progress = await _show(importer.paths(paths))
         click.echo(_summary(progress))
@@ -82,9 +76,9 @@ async def _show(steps: AsyncIterator["Progress"]) -> "Progress":
         async for progress in steps:
             for problem in progress.problems[told:]:
                 bar.clear()
-                click.echo(_printable(f"Not imported: {problem}"), err=True)
+                click.echo(printable(f"Not imported: {problem}"), err=True)
             told = len(progress.problems)
-            state = _printable(f"{progress.added:,} added, {Path(progress.file).name}")
+            state = printable(f"{progress.added:,} added, {Path(progress.file).name}")
             bar.set_description_str(state, refresh=False)
             bar.update(progress.fraction - bar.n)
             if bar.disable and time.monotonic() - logged > _LOG_SECONDS:
@@ -99,7 +93,7 @@ def _summary(progress: "Progress") -> str:
         lines.append(f"Imported before: {progress.known:,}.")
     if progress.skipped:
         kinds = ", ".join(f"{kind} ({count:,})" for kind, count in progress.skipped.most_common())
-        lines.append(_printable(f"Left out: {kinds}."))
+        lines.append(printable(f"Left out: {kinds}."))
     if progress.problems:
         lines.append(f"Problems: {len(progress.problems):,}, named above.")
     return "\n".join(lines)
@@ -107,8 +101,3 @@ def _summary(progress: "Progress") -> str:
 
 def _added(count: int) -> str:
     return f"Added {count:,} {'memory' if count == 1 else 'memories'}."
-
-
-def _printable(text: str) -> str:
-    """Names and kinds come from files, and must not steer the terminal."""
-    return "".join(character if character.isprintable() else "?" for character in text)

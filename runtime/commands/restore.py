@@ -5,7 +5,6 @@ from typing import IO
 
 import click
 
-from memory.records import InvalidInput, StoreError
 from runtime import options
 
 
@@ -28,17 +27,14 @@ def command(
     from memory.backup import keeping
     from runtime.access.signing import read_public_key
 
-    try:
-        key = Ed25519PublicKey.from_public_bytes(read_public_key(public_key.read(2**16))) if public_key else None
-        with keeping.verified(place, key) as (backup, source):
-            click.echo(f"{backup.place} is intact{', and its signature holds' if key else ''}.")
-            if backup.signed and not key:
-                click.echo("Warning: its signature was not checked. Give --public-key.", err=True)
-            if check:
-                return
-            if aside := keeping.restore(source, data, database, force):
-                click.echo(f"The damaged store is kept in {aside}. Restart any server that had it open.")
-    except (InvalidInput, StoreError, OSError) as error:
-        raise click.ClickException(str(error)) from None
+    key = Ed25519PublicKey.from_public_bytes(read_public_key(public_key.read(2**16))) if public_key else None
+    with keeping.verified(place, key) as (backup, source):
+        click.echo(f"{backup.place} is intact{', and its signature holds' if key else ''}.")
+        if backup.signed and not key:
+            click.echo("Warning: its signature was not checked. Give --public-key.", err=True)
+        if check:
+            return
+        if aside := keeping.restore(source, data, database, force):
+            click.echo(f"The damaged store is kept in {aside}. Restart any server that had it open.")
     count = backup.manifest.tables["memories"].rows
     click.echo(f"Memories restored: {count:,}, as they were at {backup.manifest.made_at:%F %T} UTC.")

@@ -4,14 +4,14 @@ import csv
 import json
 import sys
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import click
 
-from memory.records import InvalidInput, StoreError
 from runtime import options
+from runtime.terminal import printable
 
 _ALIGNED = 1000  # rows that the columns' widths are taken from
 _WIDEST = 60
@@ -19,12 +19,11 @@ Rows = Iterator[Sequence[Any]]
 
 
 def _table(names: Sequence[str], rows: Rows) -> None:
-    lines = ([_printable(value) for value in row] for row in rows)
-    first = [list(names), *islice(lines, _ALIGNED)]
+    lines = ([printable(_text(value)) for value in row] for row in chain([names], rows))
+    first = list(islice(lines, _ALIGNED))
     widths = [min(max(map(len, column)), _WIDEST) for column in zip(*first, strict=True)]
-    for block in (first, lines):
-        for line in block:
-            click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
+    for line in chain(first, lines):
+        print("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
 def _csv(names: Sequence[str], rows: Rows) -> None:
@@ -34,19 +33,16 @@ def _csv(names: Sequence[str], rows: Rows) -> None:
 
 
 def _json(names: Sequence[str], rows: Rows) -> None:
+    if twice := sorted({name for name in names if names.count(name) > 1}):
+        raise click.ClickException(f"Two columns are called {twice[0]}, and JSON would lose one. Rename it with AS.")
     for row in rows:
-        click.echo(json.dumps(dict(zip(names, row, strict=True)), ensure_ascii=False, default=str))
+        print(json.dumps(dict(zip(names, row, strict=True)), ensure_ascii=False, default=str))
 
 
 def _text(value: object) -> str:
-    return (
-        json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else "" if value is None else str(value)
-    )
-
-
-def _printable(value: object) -> str:
-    """What users said must not steer the terminal."""
-    return "".join(character if character.isprintable() else " " for character in _text(value))
+    if isinstance(value, dict | list):
+        return json.dumps(value, ensure_ascii=False)
+    return "" if value is None else str(value)
 
 
 _FORMATS = {"table": _table, "csv": _csv, "json": _json}
@@ -70,8 +66,5 @@ def command(query: str | None, data: Path, database: str | None, form: str) -> N
             click.echo(f"{name}({', '.join(view.selected_columns.keys())})")
         return
     sql = (sys.stdin.read() if query == "-" else query).lstrip("\ufeff")
-    try:
-        with Database(data, database, create=False) as store, views.query(store, sql) as (names, rows):
-            _FORMATS[form](names, rows)
-    except (InvalidInput, StoreError) as error:
-        raise click.ClickException(str(error)) from None
+    with Database(data, database, create=False) as store, views.query(store, sql) as (names, rows):
+        _FORMATS[form](names, rows)

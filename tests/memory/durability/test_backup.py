@@ -154,7 +154,8 @@ async def test_a_damaged_store_is_set_aside_and_never_overwritten(file_store, tm
 
 async def test_a_wrong_place_is_named_and_nothing_is_made(store, tmp_path):
     assert "no memory" in (await store.run("backup", tmp_path / "backups")).output
-    assert "There is no backup" in (await store.run("restore", tmp_path)).output
+    for place in (tmp_path, tmp_path / "typo", __file__):
+        assert "There is no backup" in (await store.run("restore", place)).output
     assert "s3://" in (await store.run("restore", "ftp://localhost/backups")).output
     assert list(tmp_path.iterdir()) == []
 

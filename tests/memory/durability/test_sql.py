@@ -30,6 +30,11 @@ async def test_each_format_keeps_the_text(store):
     assert facts.output == "text\nI live in Porto.\n"
 
 
+async def test_json_loses_no_column(store):
+    result = await store.run("sql", "SELECT a.text, b.text FROM memories a, memories b", "--format", "json")
+    assert (result.exit_code, "Two columns are called text" in result.output) == (1, True)
+
+
 async def test_every_view_works_and_is_documented(store):
     manual = (Path(__file__).parents[3] / "docs/operations.md").read_text()
     for name, view in views().items():

@@ -30,7 +30,7 @@ async def texts(memory, user="ann"):
 
 
 async def exported(memory, user="ann", form="jsonl"):
-    return "".join([piece async for piece in export.FORMATS[form](memory, user)])
+    return "".join([piece async for piece in export.FORMATS[form](memory.everything(user))])
 
 
 async def test_a_folder_goes_on_past_a_bad_file_and_leaves_what_is_not_the_users(memory, tmp_path):

@@ -7,12 +7,13 @@ import sys
 
 from click.testing import CliRunner
 
+from memory.records import DERIVED, NewMemory
 from memory.service import MemoryService
-from runtime.commands import export
+from runtime.cli import main
 from tests.memory.importers.samples import SESSION, event, jsonl, write
 
 # A process of its own, because ingest lowers its priority for good.
-INGEST = [sys.executable, "-c", "from runtime.cli import main; main()", "ingest"]
+INGEST = [sys.executable, "-m", "runtime", "ingest"]
 
 
 def test_ingest_names_a_bad_file_and_export_writes_the_rest(tmp_path):
@@ -23,16 +24,30 @@ def test_ingest_names_a_bad_file_and_export_writes_the_rest(tmp_path):
     assert f"Not imported: {files[0]}: a damaged archive" in done.stderr
 
     def run(*arguments):
-        return CliRunner().invoke(export.command, [*data, *map(str, arguments)])
+        return CliRunner().invoke(main, ["export", *data, *map(str, arguments)])
 
     assert json.loads(run().stdout)["text"] == "Zoë keeps bees"
     assert "--force" in run(files[1]).stderr
     assert files[1].read_text() == "- Zoë keeps bees"
     assert run(files[1], "--force").exit_code == 0
     assert files[1].read_text().startswith("# Memories") and files[1].stat().st_mode & 0o077 == 0
-    assert "Cannot write" in run(tmp_path / "missing/a.jsonl").stderr
+    assert "anna has no memories. Choose another with --user: ann." in run(files[1], "--force", "--user=anna").stderr
+    assert "bees" in files[1].read_text()
+    assert "There is no folder" in run(tmp_path / "missing/a.jsonl").stderr
     assert "There is no memory" in run("--data", tmp_path / "typo").stderr
     assert not (tmp_path / "typo").exists()
+
+
+async def test_export_counts_what_it_wrote_and_ingest_points_to_the_other_users(tmp_path):
+    async with MemoryService.open(tmp_path / "data") as memory:
+        bees = await memory.store("ann", NewMemory("I keep bees."))
+        about = {"derived": "note", "subject": "bees"}
+        await memory.store("ann", NewMemory("Ann keeps bees.", DERIVED, metadata=about, drew_on=[bees.id]))
+    flags = [str(tmp_path / "ann.jsonl"), "--data", str(tmp_path / "data")]
+    exported = await asyncio.to_thread(CliRunner().invoke, main, ["export", *flags, "--user", "ann"])
+    assert exported.stderr == "Memories exported for the user ann: 1.\n"
+    imported = await asyncio.to_thread(subprocess.run, [*INGEST, *flags], capture_output=True, text=True)
+    assert "the user default, who has no memories yet. Choose another with --user: ann." in imported.stderr
 
 
 async def test_watch_feeds_a_running_service(tmp_path):
