@@ -12,7 +12,6 @@ import statistics
 import tempfile
 from base64 import b64encode
 from collections import defaultdict
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from time import monotonic
@@ -27,11 +26,10 @@ from wyoming.client import AsyncTcpClient
 from wyoming.tts import Synthesize
 
 from memory.records import NewMemory
-from runtime.app import attach, create_app
+from runtime.app import create_app, running
 from runtime.conversation import Conversation
-from runtime.extras import Extras
 from runtime.realtime.session import FORMATS
-from runtime.services import open_services
+from runtime.server import configure
 from runtime.settings import Settings
 from runtime.wyoming.agent import Agent
 from tests import phone
@@ -136,18 +134,17 @@ FRONTENDS = {
 
 async def measure(data, turns):
     os.environ["TWILIO_AUTH_TOKEN"] = phone.TOKEN
-    settings = Settings(data=data, twilio_url=phone.PUBLIC, twilio_users=f"{OWNERS_NUMBER}=default")
     listener = socket.create_server(("127.0.0.1", 0))
     ports = {"port": listener.getsockname()[1], "twilio_port": free_port(), "wyoming_port": free_port()}
-    settings = replace(settings, wyoming_user="default", **ports)
+    users = {"twilio_users": f"{OWNERS_NUMBER}=default", "wyoming_user": "default"}
+    settings = Settings(data=data, twilio_url=phone.PUBLIC, **users, **ports)
     for rate in (8000, 16_000, 24_000):
         speech(QUESTION, rate)
     for owner, name in ((Conversation, "hear"), (Listener, "commit"), (Agent, "ask"), (Voice, "say")):
         watch(owner, name)
-    async with open_services(settings) as services, Extras(settings).running(services):
+    async with running(app := create_app(settings), settings) as services:
         await services.memory.store("default", NewMemory(FACT))
-        attach(app := create_app(settings), services)
-        server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws_per_message_deflate=False))
+        server = uvicorn.Server(configure(app))
         serving = asyncio.create_task(server.serve([listener]))
         print("| Frontend | Added, median | Added, worst |\n|---|---|---|")
         for name, turn in FRONTENDS.items():

@@ -1,6 +1,5 @@
 """Replicas of the same application under Ray Serve: `serve run runtime.cluster:application replicas=2`."""
 
-import gc
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
@@ -48,22 +47,18 @@ def _settings(flags: list[str]) -> Settings:
 
 def _replica(flags: list[str]) -> FastAPI:
     prepare_environment()
-    from runtime.access.listening import require_keys
-    from runtime.app import attach, create_app
-    from runtime.extras import Extras
-    from runtime.services import open_services
+    from runtime.access.listening import check_database
+    from runtime.app import create_app, running
 
     settings = _settings(flags)
     if not (settings.database or "").startswith("postgres"):
         raise ValueError("Replicas share their memory through PostgreSQL: set CLARION_DATABASE or database=URL.")
-    require_keys(settings, "Ray's proxy")
+    check_database(settings, exposed_at="Ray's proxy")
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         """Ray sends a replica no caller until it has started, so it loads first."""
-        async with open_services(settings) as services, Extras(settings).running(services):
-            attach(app, services)
-            gc.freeze()
+        async with running(app, settings):
             yield
 
     return create_app(settings, lifespan)

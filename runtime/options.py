@@ -9,15 +9,13 @@ import click
 from runtime.settings import Settings
 
 
-def option(flag: str, **attributes: Any) -> Callable[[Any], Any]:
+def option(flag: str, *parameter: str, **attributes: Any) -> Callable[[Any], Any]:
     """A flag that is also a `CLARION_*` variable, with its default from `Settings`."""
     name = flag.removeprefix("--").replace("-", "_")
     attributes.setdefault("default", getattr(Settings, name, None))
-    return click.option(flag, envvar=f"CLARION_{name.upper()}", show_envvar=True, **attributes)
+    return click.option(flag, *parameter, envvar=f"CLARION_{name.upper()}", show_envvar=True, **attributes)
 
 
 data = option("--data", type=click.Path(file_okay=False, path_type=Path), help="The folder that holds the memory.")
 database = option("--database", metavar="URL", help="A database to use in place of the data folder's SQLite file.")
 user = option("--user", default="default", help="Whose memory.")
-url = option("--url", default=f"http://{Settings.host}:{Settings.port}", help="The server's address.")
-key = option("--key", help="A key, if the server has any. It decides the user.")

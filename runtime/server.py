@@ -1,25 +1,22 @@
 """Runs the application: listens at once, loads the models behind the page, and stops cleanly."""
 
 import asyncio
-import gc
 import os
 import socket
 import ssl
 import sys
 import traceback
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 import uvicorn
 from fastapi import FastAPI
+from huggingface_hub import try_to_load_from_cache
 
 from llm_adapters.protocol import AdapterError
 from memory.records import StoreError
-from runtime.access import connections
-from runtime.app import attach, create_app
-from runtime.extras import Extras
-from runtime.realtime.inbound import LARGEST_MESSAGE
-from runtime.services import open_services
+from runtime.access import connections, limits, listening
+from runtime.app import create_app, running
 from runtime.settings import Settings
 
 
@@ -35,46 +32,39 @@ class Server(uvicorn.Server):
 
 
 def serve(settings: Settings, listener: socket.socket, tls: ssl.SSLContext | None = None) -> None:
-    host, port = listener.getsockname()[:2]
-    scheme = "https" if tls else "http"
-    url = f"{scheme}://{f'[{host}]' if ':' in host else host}:{port}"
-
     async def load(app: FastAPI, stack: AsyncExitStack) -> None:
         try:
-            extras = Extras(settings)
-            attach(app, await stack.enter_async_context(open_services(settings)))
-            await stack.enter_async_context(extras.running(app.state.services))
+            await stack.enter_async_context(running(app, settings))
         except (AdapterError, StoreError, OSError, ValueError) as error:
             _abort(f"Error: {error}")
         except Exception:
             _abort(traceback.format_exc())
-        gc.freeze()  # or each full collection would walk the libraries' objects in the middle of a turn
-        print(f"Clarion is ready at {url}", flush=True)
+        print(f"Clarion is ready at {listening.url(listener, tls)}", flush=True)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        print("Loading the models. The first start downloads about 1.6 GB.", file=sys.stderr)
+        print(loading_notice(settings), file=sys.stderr)
         async with AsyncExitStack() as stack:
             loading = asyncio.create_task(load(app, stack))
             yield
             if not loading.done():
                 _abort("Stopped while loading.")
 
-    Server(configure(create_app(settings, lifespan), tls)).run([listener])
+    with suppress(KeyboardInterrupt):  # uvicorn raises it again once all has stopped in good order
+        Server(configure(create_app(settings, lifespan), tls)).run([listener])
 
 
 def configure(app: FastAPI, tls: ssl.SSLContext | None = None) -> uvicorn.Config:
-    return uvicorn.Config(
-        app,
-        loop="uvloop",
-        http=connections.Http,
-        ws=connections.WebSocket,
-        ssl_context_factory=(lambda *_: tls) if tls else None,
-        log_level="warning",  # the access log would hold users' queries
-        ws_max_size=4 * LARGEST_MESSAGE,  # above ours, so that an oversized message gets an error and not a hang-up
-        ws_per_message_deflate=False,
-        timeout_graceful_shutdown=10,
-    )
+    # Above our own limit, so that an oversized message gets an error and not a hang-up.
+    return connections.configure(app, 4 * limits.MESSAGE_BYTES, tls)
+
+
+def loading_notice(settings: Settings) -> str:
+    """The size is that of the default models. Any other announces its own download."""
+    default = settings.local_model == Settings.local_model and not settings.clara
+    if default and not try_to_load_from_cache(settings.local_model, "model.safetensors"):
+        return "Downloading the models, about 1.6 GB. Later starts need no network."
+    return "Loading the models."
 
 
 def _abort(message: str) -> None:

@@ -6,10 +6,10 @@ import sys
 import threading
 from base64 import b64decode, b64encode
 from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
-from websockets.asyncio.client import ClientConnection
+from websockets import ClientConnection, ConnectionClosed
 
 RATE = 24_000
 BYTES_PER_MS = 2 * RATE // 1000
@@ -23,6 +23,21 @@ class TalkError(Exception):
     """The message is for the person at the terminal."""
 
 
+async def talk(socket: ClientConnection, typing: bool, recording: bytes | None) -> bytes:
+    """By keyboard, from a recording, or else by microphone. Returns the reply audio that no loudspeaker played."""
+    client = Client(socket, live=recording is None)
+    async with asyncio.TaskGroup() as tasks:
+        receiving = tasks.create_task(client.receive())
+        if typing:
+            await client.type()
+        elif recording is not None:
+            await client.play(recording)
+        else:
+            await client.listen()
+        receiving.cancel()
+    return bytes(client.unplayed)
+
+
 class Client:
     """`unplayed` is reply audio, 16-bit mono at `RATE`, for a loudspeaker to take from the front."""
 
@@ -34,12 +49,14 @@ class Client:
         self._item_id, self._received = "", 0
 
     async def send(self, kind: str, **fields: Any) -> None:
-        await self._socket.send(json.dumps({"type": kind, **fields}))
+        with suppress(ConnectionClosed):  # `receive` says why
+            await self._socket.send(json.dumps({"type": kind, **fields}))
 
     async def receive(self) -> None:
-        async for message in self._socket:
-            await self._handle(json.loads(message))
-        raise TalkError("The server closed the connection.")
+        with suppress(ConnectionClosed):
+            async for message in self._socket:
+                await self._handle(json.loads(message))
+        raise TalkError(self._socket.close_reason or "The server closed the connection.")
 
     async def _handle(self, event: dict[str, Any]) -> None:
         match event["type"]:

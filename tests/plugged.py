@@ -4,7 +4,6 @@ import json
 import socket
 import sys
 import threading
-import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -43,14 +42,6 @@ class Plugged:
     def told(self, role):
         """One role's messages in the deep model's latest request."""
         return [message["content"] for message in self.deep.requests[-1].body["messages"] if message["role"] == role]
-
-
-def eventually(check, seconds=30):
-    deadline = time.monotonic() + seconds
-    while not (found := check()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
-    return found
 
 
 def free_port():

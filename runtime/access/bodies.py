@@ -42,21 +42,26 @@ def matching(receive: Receive, sha256: str) -> Receive:
     return checked
 
 
-async def whole(request: Request) -> Receive:
-    """Reads the body within the limits, and gives it out again in one piece."""
+async def read(request: Request, most: int, too_large: str) -> bytes:
+    """Raises `Denied` for a body that is larger than `most`, or too slow."""
     stated = request.headers.get("content-length", "")
-    if stated.isdecimal() and float(stated) > limits.BODY_BYTES:
-        raise Denied(413, _TOO_LARGE)
+    if stated.isdecimal() and float(stated) > most:
+        raise Denied(413, too_large)
     pieces = bytearray()
     try:
         async with asyncio.timeout(limits.PATIENCE_S):
             async for piece in request.stream():
                 pieces += piece
-                if len(pieces) > limits.BODY_BYTES:
-                    raise Denied(413, _TOO_LARGE)
+                if len(pieces) > most:
+                    raise Denied(413, too_large)
     except (TimeoutError, ClientDisconnect):
         raise Denied(408, f"The request's body must arrive within {limits.PATIENCE_S:g} s.") from None
-    if too_deep(body := bytes(pieces)):
+    return bytes(pieces)
+
+
+async def whole(request: Request) -> Receive:
+    """Reads the body within the limits, and gives it out again in one piece."""
+    if too_deep(body := await read(request, limits.BODY_BYTES, _TOO_LARGE)):
         raise Denied(422, TOO_DEEP)
     waiting: list[Message] = [{"type": "http.request", "body": body, "more_body": False}]
 

@@ -2,14 +2,31 @@
 
 import asyncio
 import json
+import ssl
 from http import HTTPStatus
 
+import uvicorn
+from starlette.types import ASGIApp
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 from runtime.access import limits
 
 _LINGER_S = 1.0
+
+
+def configure(app: ASGIApp, largest_message: int, tls: ssl.SSLContext | None = None) -> uvicorn.Config:
+    return uvicorn.Config(
+        app,
+        loop="uvloop",
+        http=Http,
+        ws=WebSocket,
+        ssl_context_factory=(lambda *_: tls) if tls else None,
+        log_level="warning",  # the access log would hold users' queries
+        ws_max_size=largest_message,
+        ws_per_message_deflate=False,
+        timeout_graceful_shutdown=10,
+    )
 
 
 class _Fuse:

@@ -12,6 +12,7 @@ REQUESTS_AT_ONCE = 256
 UNMETERED_AT_ONCE = 4  # so a client that waits for its answers is never refused, however quick the server is
 BURST_S = 2
 
+MESSAGE_BYTES = 16 * MIB
 UNSENT_BYTES = 16 * MIB
 UNREAD_BYTES = 48 * MIB  # the base64 of AUDIO_BURST_S
 EVENT_RATE, EVENT_BURST = 200, 2000  # the burst is for clients that replay a history

@@ -14,7 +14,10 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
+from memory.records import InvalidInput
+
 FILE_NAME = "tls.pem"
+EVERY_ADDRESS = ("0.0.0.0", "::")
 _VALID = timedelta(days=397)  # within what every browser takes
 _RENEWED_BEFORE = timedelta(days=30)
 
@@ -23,8 +26,8 @@ def context(certificate: Path, key: Path | None) -> ssl.SSLContext:
     made = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     try:
         made.load_cert_chain(certificate, key)
-    except OSError as error:
-        raise ValueError(f"--tls-cert and --tls-key must be a PEM certificate and its private key: {error}") from None
+    except ssl.SSLError:
+        raise InvalidInput("--tls-cert and --tls-key must be a PEM certificate and its own private key.") from None
     return made
 
 
@@ -38,7 +41,7 @@ def self_signed(data: Path, host: str) -> Path:
     """A file with a key and its certificate. It is kept while it is fresh and has all of this machine's names."""
     file, machine = data / FILE_NAME, socket.gethostname().partition(".")[0]
     known = ("localhost", "::1", machine, f"{machine}.local", *map(str, addresses()), host)
-    names = {_name(each) for each in known if each not in ("0.0.0.0", "::") and each.isascii()}
+    names = {_name(each) for each in known if each not in EVERY_ADDRESS and each.isascii()}
     with suppress(FileNotFoundError, ValueError, x509.ExtensionNotFound):
         kept = x509.load_pem_x509_certificate(file.read_bytes())
         covered = set(kept.extensions.get_extension_for_class(x509.SubjectAlternativeName).value)

@@ -8,7 +8,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 import click
 
-from memory.records import InvalidInput, StoreError
+from memory.records import InvalidInput
 from runtime import options
 from runtime.access.folder import make_private
 
@@ -30,16 +30,11 @@ def _operation(work: Callable[..., Coroutine[Any, Any, None]]) -> click.Command:
     def run(data: Path, database: str | None, **arguments: Any) -> None:
         from memory.database import Database
 
-        try:
+        # Only `create` begins a store: a mistyped folder must not pass for a server without keys.
+        if creating := work.__name__ == "create":
             make_private(data)
-            with asyncio.Runner() as runner:
-                opened = Database(data, database)
-                try:
-                    runner.run(work(opened, **arguments))
-                finally:
-                    runner.run(opened.close())
-        except (InvalidInput, StoreError, OSError) as error:
-            raise click.ClickException(str(error)) from None
+        with Database(data, database, create=creating) as opened:
+            asyncio.run(work(opened, **arguments))
 
     return command.command(work.__name__.rstrip("_"))(options.data(options.database(run)))
 

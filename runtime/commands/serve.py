@@ -11,11 +11,20 @@ from runtime.options import option
 from runtime.settings import Settings
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_PORT = {"type": click.IntRange(0, 65535), "metavar": "PORT"}
+_NEEDS = {
+    "deep_url": "deep",
+    "mcp_config": "deep",
+    "first_model": "first_url",
+    "base_model": "clara",
+    "twilio_users": "twilio_url",
+    "wyoming_allow": "wyoming_user",
+}
 
 
 @click.command()
-@option("--host", help="The address to listen on. Any but loopback needs a key to exist.")
-@option("--port", type=click.IntRange(0, 65535), help="The port to listen on; 0 takes a free one.")
+@option("--host", metavar="ADDRESS", help="The address to listen on. Any but loopback needs a key to exist.")
+@option("--port", **_PORT, help="The port to listen on; 0 takes a free one.")
 @options.data
 @options.database
 @option("--deep", metavar="PROVIDER[:MODEL]", help="anthropic, openai or compatible. Several, with commas, fall back.")
@@ -28,9 +37,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @option("--device", type=click.Choice(["auto", "cpu", "cuda"]), help="Where the large models run.")
 @option("--quantization", type=click.Choice(["auto", "none", "int8", "int4"]), help="The language model's precision.")
 @option("--stt-model", metavar="ID_OR_DIR", help="A Whisper model, OpenAI's or faster-whisper's.")
-@option(
-    "--voice", metavar="NAME", help="Piper voices that callers may choose from, with commas. The first is the default."
-)
+@option("--voice", metavar="NAMES", help="Piper voices that callers may choose, with commas, the default first.")
 @option("--language", metavar="CODE", help="The language that callers speak, unless they name another.")
 @option("--min-score", type=click.FloatRange(0, 1), help="The least relevance at which a memory is recalled.")
 @option("--max-callers", type=click.IntRange(1), help="Callers beyond this many are refused.")
@@ -40,11 +47,11 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @option("--tls-key", type=_FILE, help="Its private key, unless it is in the same file.")
 @option("--mcp-config", type=_FILE, help="A JSON file of MCP servers whose tools the deep model may call.")
 @option("--twilio-url", metavar="URL", help="Answer phone calls: the public address of a tunnel to --twilio-port.")
-@option("--twilio-port", type=click.IntRange(0, 65535), help="The port that serves Twilio, and nothing else.")
+@option("--twilio-port", **_PORT, help="The port that serves Twilio, and nothing else.")
 @option("--twilio-users", metavar="NUMBER=USER", help="Numbers that open a user's memory. Caller ID can be forged.")
 @option("--wyoming-user", metavar="USER", help="Serve Home Assistant, with this user's memory.")
 @option("--wyoming-allow", metavar="ADDRESSES", help="Who may use Wyoming: addresses or networks, with commas.")
-@option("--wyoming-port", type=click.IntRange(0, 65535), help="The port that serves Wyoming.")
+@option("--wyoming-port", **_PORT, help="The port that serves Wyoming.")
 @option(
     "--otlp-url",
     metavar="URL",
@@ -54,23 +61,19 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 )
 def command(**flags: Any) -> None:
     """Serve the page, the voice socket and the memory API."""
-    settings = Settings(**flags)
     prepare_environment()
-    from llm_adapters.protocol import AdapterError
-    from memory.records import StoreError
     from runtime.access.listening import open_port
 
-    try:
-        listener, tls = open_port(settings)
-    except (ValueError, StoreError, OSError) as error:
-        raise click.ClickException(str(error)) from None
+    settings = Settings(**flags)
+    listener, tls = open_port(settings)
     from runtime.hardware import offer_clara
     from runtime.server import serve
 
-    try:
-        serve(offer_clara(settings), listener, tls)
-    except AdapterError as error:
-        raise click.ClickException(str(error)) from None
+    settings = offer_clara(settings)
+    for name, needed in _NEEDS.items():
+        if getattr(settings, name) != getattr(Settings, name) and not getattr(settings, needed):
+            click.echo(f"Warning: --{name} does nothing without --{needed}.".replace("_", "-"), err=True)
+    serve(settings, listener, tls)
 
 
 def prepare_environment() -> None:

@@ -4,34 +4,29 @@ from typing import Any
 
 import click
 
-from runtime import options
-from runtime.options import option
+from runtime import client
 
 WIDTH = 48
 
 
 @click.command()
-@options.url
-@options.key
-@option("--user", help="Whose turns, on a server without keys.")
-@option("--turns", type=click.IntRange(0, 100), default=1, help="How many of the latest turns to draw.")
-def command(url: str, key: str | None, user: str | None, turns: int) -> None:
+@client.url
+@client.key
+@client.user
+@click.option("--turns", type=click.IntRange(0, 100), default=1, help="How many of the latest turns to draw.")
+def command(url: str, headers: dict[str, str], user: str | None, turns: int) -> None:
     """Show where a running server's latest turns spent their time."""
     import httpx2
 
     try:
-        response = httpx2.get(
-            f"{url.rstrip('/')}/traces",
-            params={"limit": turns} | ({"user_id": user} if user else {}),
-            headers={"Authorization": f"Bearer {key.strip()}"} if key else {},
-        )
+        response = httpx2.get(f"{url}/traces", params={"limit": turns, "user_id": user}, headers=headers)
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        raise click.ClickException(f"No connection to {url} ({error}). Is `clarion serve` running?") from None
-    if not response.is_success:
-        raise click.ClickException(f"The server refused: {response.status_code} {response.text[:300]}")
+        raise client.unreachable(url, error) from None
+    if not (response.is_success and b'"percentiles"' in response.content):
+        raise client.refused(url, response.status_code, response.content)
     found = response.json()
     if not found["percentiles"]:
-        click.echo("There are no turns yet. Say something to the server first.")
+        click.echo("This user has had no turn since the server started. Say something to it first, or give --user.")
         return
     for trace in reversed(found["traces"]):
         click.echo(waterfall(trace) + "\n")

@@ -3,8 +3,8 @@
 import asyncio
 import os
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from functools import partial
 
 from opentelemetry.context import Context
@@ -14,19 +14,28 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.trace import StatusCode, Tracer, set_span_in_context
 
-from runtime.trace import Trace, Traces, now
+from memory.records import InvalidInput
+from runtime.services import Services
+from runtime.settings import Settings
+from runtime.trace import Trace, now
 
 PATH = "/v1/traces"
 TIMEOUT_S = 3  # also how long a dead collector can hold up a shutdown
 
 
+def prepare(settings: Settings) -> Callable[[Services], AbstractAsyncContextManager[None]]:
+    if not (url := settings.otlp_url or "").startswith(("http://", "https://")):
+        raise InvalidInput("--otlp-url must be a collector's HTTP address, such as http://localhost:4318.")
+    return partial(_exporting, url)
+
+
 @asynccontextmanager
-async def exporting(traces: Traces, url: str) -> AsyncIterator[None]:
+async def _exporting(url: str, services: Services) -> AsyncIterator[None]:
     # Not the global provider: FastAPI and the MCP SDK would write requests, and so users' words, to that.
     provider = TracerProvider(resource=Resource.create({"service.name": os.getenv("OTEL_SERVICE_NAME", "clarion")}))
     exporter = OTLPSpanExporter(url.rstrip("/").removesuffix(PATH) + PATH, timeout=TIMEOUT_S)
     provider.add_span_processor(BatchSpanProcessor(exporter))
-    traces.observers.append(partial(_export, provider.get_tracer("clarion")))
+    services.traces.observers.append(partial(_export, provider.get_tracer("clarion")))
     try:
         yield
     finally:

@@ -3,17 +3,16 @@
 from functools import partial
 
 from fastapi import APIRouter, WebSocket
-from pydantic import ValidationError
 
 from runtime import guard
 from runtime.access.refusal import Denied
 from runtime.call import Refused
 from runtime.conversation import converse
-from runtime.realtime import inbound
 from runtime.realtime.outbound import Outbound
 from runtime.realtime.protocol import Protocol
 from runtime.realtime.session import Session
 from runtime.sockets import POLICY_VIOLATION, Socket
+from runtime.wire import checked
 
 router = APIRouter()
 TRY_AGAIN_LATER = 1013
@@ -43,10 +42,8 @@ def _from_query(websocket: WebSocket) -> Session:
     # Pipecat appends "?model=…" even to an address that has a query.
     query = {name: value.partition("?model=")[0] for name, value in websocket.query_params.items()}
     query["user_id"] = _user(websocket, query.get("user_id"))
-    try:
+    with checked():
         return Session().updated({"model": query.get("model") or None, "clarion": query})
-    except ValidationError as error:
-        raise inbound.explain(error) from None
 
 
 def _user(websocket: WebSocket, asked: str | None) -> str:

@@ -2,19 +2,17 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, StringConstraints, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, StringConstraints, TypeAdapter
 
 from llm_adapters.protocol import ToolCall
 from runtime.access.bodies import TOO_DEEP, too_deep
+from runtime.access.limits import MESSAGE_BYTES, MIB
 from runtime.call import Refused, new_id
 from runtime.history import Item
-from runtime.realtime.session import Name
+from runtime.wire import LONGEST_TEXT, Name, Text
 
-LARGEST_MESSAGE = 16 * 2**20
-LARGEST_WITHOUT_AUDIO = 2**20
-LONGEST_TEXT = 20_000
+MOST_VALUES = 10_000
 PIPECAT_REPLAY = "This is a previously saved conversation."
-Text = Annotated[str, StringConstraints(max_length=LONGEST_TEXT)]
 LongText = Annotated[str, StringConstraints(max_length=200_000)]
 
 
@@ -129,28 +127,13 @@ _OBJECT = TypeAdapter(dict[str, Any])
 
 
 def read(message: str | bytes) -> dict[str, Any]:
-    if len(message) > LARGEST_MESSAGE:
-        raise Refused("message_too_large", f"A message may be at most {LARGEST_MESSAGE >> 20} MiB.")
-    if len(message) > LARGEST_WITHOUT_AUDIO and _structure(message) > LARGEST_WITHOUT_AUDIO // 100:
-        raise Refused("message_too_large", f"Only audio may make a message over {LARGEST_WITHOUT_AUDIO >> 20} MiB.")
-    if too_deep(message.encode() if isinstance(message, str) else message):
+    """Raises `Refused` or `ValidationError`."""
+    data = message.encode() if isinstance(message, str) else message
+    if len(data) > MESSAGE_BYTES:
+        raise Refused("message_too_large", f"A message may be at most {MESSAGE_BYTES // MIB} MiB.")
+    # Millions of values would take the event loop seconds to parse; one long string does not.
+    if len(data) > MIB and data.count(b",") > MOST_VALUES:
+        raise Refused("message_too_large", "Only audio may make a message over 1 MiB.")
+    if too_deep(data):
         raise Refused("invalid_json", TOO_DEEP)
-    return _OBJECT.validate_json(message)
-
-
-def _structure(message: str | bytes) -> int:
-    """Millions of values would take the event loop seconds to parse; one long string does not."""
-    return message.count(",") if isinstance(message, str) else message.count(b",")
-
-
-def explain(error: ValidationError) -> Refused:
-    problem = error.errors(include_input=False)[0]
-    where = ".".join(map(str, problem["loc"]))
-    if problem["type"] == "json_invalid":
-        return Refused("invalid_json", problem["msg"])
-    if not where and problem["type"] == "union_tag_invalid":
-        return Refused("unknown_event", f"Unknown event type {problem['ctx']['tag'][:80]!r}.")
-    if not where:
-        return Refused("invalid_event", "An event must be a JSON object with a 'type'.")
-    code = "unsupported_format" if "format" in problem["loc"] else "invalid_value"
-    return Refused(code, f"{where}: {problem['msg']}"[:500])
+    return _OBJECT.validate_json(data)

@@ -1,11 +1,8 @@
 """Carries out one client's events."""
 
-import binascii
 from base64 import b64decode
 from collections.abc import Callable
 from typing import Any
-
-from pydantic import ValidationError
 
 from runtime.call import Refused, new_id
 from runtime.conversation import Conversation
@@ -15,6 +12,7 @@ from runtime.realtime.allowance import Allowance
 from runtime.realtime.outbound import Outbound, item_json
 from runtime.realtime.session import Session
 from runtime.services import NO_DEEP, Services
+from runtime.wire import checked
 
 PER_RESPONSE = ("instructions", "output_modalities", "tools", "tool_choice", "max_output_tokens")
 
@@ -40,11 +38,9 @@ class Protocol:
         """Bad input gets an `error` event and changes nothing."""
         event: dict[str, Any] = {}
         try:
-            try:
+            with checked():
                 event = inbound.read(message)
                 await self._dispatch(inbound.EVENTS.validate_python(event))
-            except ValidationError as error:
-                raise inbound.explain(error) from None
         except Refused as refusal:
             cause = event.get("event_id")
             self._out.error(refusal.code, str(refusal), cause[:512] if isinstance(cause, str) else None)
@@ -150,5 +146,5 @@ class Protocol:
 def _decode(audio: str) -> bytes:
     try:
         return b64decode(audio, validate=True)
-    except (binascii.Error, ValueError):
+    except ValueError:
         raise Refused("invalid_audio", "audio is not valid base64.") from None

@@ -6,15 +6,11 @@ from pydantic import BaseModel, Field, StringConstraints, field_validator
 
 from llm_adapters.protocol import Tool
 from memory.periods import zone
-from memory.records import MAX_NAME
 from runtime.call import Caller, Options, new_id
+from runtime.wire import Name, language_code
 from voice.audio import AudioFormat
 from voice.endpoint import Detection
 
-Name = Annotated[str, StringConstraints(min_length=1, max_length=MAX_NAME, pattern=r"^[^\x00-\x1f]*$")]
-Instructions = Annotated[str, StringConstraints(max_length=64_000)]
-Modalities = Annotated[list[Literal["audio", "text"]], Field(min_length=1)]
-MaxTokens = Annotated[int, Field(ge=1, le=32_000)] | Literal["inf"]
 FORMATS = {"audio/pcm": AudioFormat(), "audio/pcmu": AudioFormat("pcmu", 8000), "audio/pcma": AudioFormat("pcma", 8000)}
 
 
@@ -106,11 +102,11 @@ class Session(BaseModel):
 
     type: Literal["realtime"] = "realtime"
     model: Name = "clarion"
-    instructions: Instructions = ""
-    output_modalities: Modalities = ["audio"]
+    instructions: str = Field(default="", max_length=64_000)
+    output_modalities: list[Literal["audio", "text"]] = Field(default=["audio"], min_length=1)
     tools: list[Function] = Field(default=[], max_length=128)
     tool_choice: Literal["auto", "none", "required"] | dict[str, Any] = "auto"
-    max_output_tokens: MaxTokens = "inf"
+    max_output_tokens: Annotated[int, Field(ge=1, le=32_000)] | Literal["inf"] = "inf"
     audio: Audio = Audio()
     clarion: Extension = Field(default_factory=Extension)
 
@@ -122,7 +118,6 @@ class Session(BaseModel):
 
     def options(self, default_language: str) -> Options:
         heard, spoken, vad = self.audio.input, self.audio.output, self.audio.input.turn_detection
-        language = (heard.transcription and heard.transcription.language) or default_language
         tools = [Tool(each.name, each.description or "", each.parameters or {"type": "object"}) for each in self.tools]
         return Options(
             input_format=FORMATS[heard.format.type],
@@ -132,7 +127,7 @@ class Session(BaseModel):
             interrupt_response=bool(vad and vad.interrupt_response),
             partials=self.clarion.events,
             text_only="audio" not in self.output_modalities,
-            language=language.split("-")[0].lower(),
+            language=language_code(heard.transcription.language if heard.transcription else None, default_language),
             voice=spoken.voice if isinstance(spoken.voice, str) else spoken.voice.get("id", ""),
             speed=spoken.speed,
             instructions=self.instructions,

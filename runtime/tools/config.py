@@ -1,10 +1,15 @@
 """The `--mcp-config` file."""
 
 import os
+import re
+from codecs import BOM_UTF8
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationError, model_validator
+
+from memory.records import InvalidInput
+from runtime.wire import fault
 
 Expanded = Annotated[str, AfterValidator(os.path.expandvars)]  # so that secrets can stay out of the file
 
@@ -26,18 +31,19 @@ class ServerConfig(BaseModel):
             raise ValueError("give either command or url")
         return self
 
+    def unset(self) -> list[str]:
+        """The variables that it names and the environment lacks."""
+        return re.findall(r"\$\{(\w+)\}", self.model_dump_json())
+
 
 class _File(BaseModel):
     servers: dict[str, ServerConfig] = Field(alias="mcpServers")
 
 
 def read_config(path: Path) -> dict[str, ServerConfig]:
-    """The enabled servers, by name. Raises `ValueError` or `OSError`."""
+    """The enabled servers, by name. Raises `InvalidInput` or `OSError`."""
     try:
-        servers = _File.model_validate_json(path.read_text("utf-8-sig")).servers
+        servers = _File.model_validate_json(path.read_bytes().removeprefix(BOM_UTF8)).servers
     except ValidationError as error:
-        problem = error.errors(include_input=False)[0]
-        raise ValueError(
-            ": ".join(filter(None, [str(path), ".".join(map(str, problem["loc"])), problem["msg"]]))
-        ) from None
+        raise InvalidInput(f"{path}: {fault(error)}") from None
     return {name: server for name, server in sorted(servers.items()) if not server.disabled}

@@ -12,6 +12,7 @@ from llm_adapters.protocol import Tool
 from memory import envelope, periods
 from memory.records import MAX_TEXT, InvalidInput, Memory, NewMemory, StoreError, UnknownMemory
 from memory.service import MemoryService
+from runtime.wire import fault
 
 LONGEST_QUOTE = 1500
 MOST_LISTED = 50
@@ -130,8 +131,7 @@ async def run(request: type[Request], arguments: Mapping[str, Any], memory: Memo
     try:
         return await request.model_validate(arguments).run(memory, asker)
     except ValidationError as error:
-        problem = error.errors(include_input=False)[0]
-        return failure(f"{'.'.join(map(str, problem['loc']))[:80]}: {problem['msg']}")
+        return failure(fault(error))
     except (InvalidInput, UnknownMemory, StoreError) as error:
         return failure(str(error))
 

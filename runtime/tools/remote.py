@@ -34,6 +34,8 @@ class Remote:
         self._lost = asyncio.Event()
 
     async def stay_connected(self) -> None:
+        for variable in self._config.unset():
+            log.warning("The MCP server %r names the variable %s, which is not set.", self._name, variable)
         pause = FIRST_RETRY_S
         while True:
             try:
@@ -107,4 +109,6 @@ def _text(result: types.CallToolResult) -> str:
 
 def _kind(error: BaseException) -> str:
     """The message could hold a secret from the address, or the user's words."""
-    return _kind(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else type(error).__name__
+    if isinstance(error, BaseExceptionGroup):
+        return _kind(error.exceptions[0])
+    return "its command or cwd does not exist" if isinstance(error, FileNotFoundError) else type(error).__name__

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from twilio.request_validator import RequestValidator
 
+from memory.records import InvalidInput
 from runtime.settings import Settings
 
 NUMBER = re.compile(r"\+[1-9]\d{5,14}")
@@ -24,16 +25,16 @@ class Account:
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
-        """Raises `ValueError` for settings that cannot work."""
+        """Raises `InvalidInput` for settings that cannot work."""
         url = urlsplit(settings.twilio_url or "")
         if url.scheme != "https" or not url.hostname or url.query or url.fragment:
-            raise ValueError("--twilio-url must be the tunnel's public address, such as https://phone.example.com.")
+            raise InvalidInput("--twilio-url must be the tunnel's public address, such as https://phone.example.com.")
         if not (token := os.environ.get("TWILIO_AUTH_TOKEN", "").strip()):
-            raise ValueError("--twilio-url needs TWILIO_AUTH_TOKEN, to check that requests come from Twilio.")
+            raise InvalidInput("--twilio-url needs TWILIO_AUTH_TOKEN, to check that requests come from Twilio.")
         pairs = [pair.partition("=") for pair in (settings.twilio_users or "").split(",") if pair.strip()]
         users = {re.sub(r"[\s().-]", "", number): user.strip() for number, _, user in pairs}
         if not all(_is_number(number) and user for number, user in users.items()):
-            raise ValueError("--twilio-users takes NUMBER=USER pairs with commas, such as +14155550100=ann.")
+            raise InvalidInput("--twilio-users takes NUMBER=USER pairs with commas, such as +14155550100=ann.")
         return cls(url.geturl().rstrip("/").removesuffix("/twilio/voice"), token, users)
 
     def address(self, path: str, scheme: str = "https") -> str:

@@ -3,11 +3,13 @@
 import asyncio
 import logging
 import secrets
-from collections.abc import AsyncIterator, Mapping
-from contextlib import AbstractContextManager, asynccontextmanager, nullcontext, suppress
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, asynccontextmanager, nullcontext, suppress
+from functools import partial
 from socket import socket
 from urllib.parse import parse_qsl
 
+import click
 import tzlocal
 import uvicorn
 from pydantic import ValidationError
@@ -19,9 +21,11 @@ from starlette.routing import Route, WebSocketRoute
 from starlette.websockets import WebSocket
 from twilio.twiml.voice_response import VoiceResponse
 
-from runtime.access import connections
+from runtime.access import bodies, connections
+from runtime.access.listening import listen
 from runtime.call import Caller, Refused
 from runtime.services import Services
+from runtime.settings import Settings
 from runtime.sockets import POLICY_VIOLATION, Socket
 from runtime.twilio.account import Account
 from runtime.twilio.line import Line, Message, Start
@@ -42,13 +46,11 @@ class Switchboard:
         self._tickets: dict[str, tuple[Caller, bool]] = {}
 
     async def answer(self, request: Request) -> Response:
-        if not 0 <= int(request.headers.get("content-length", -1)) <= LARGEST_MESSAGE:
-            return PlainTextResponse(f"A request must state its length, of {LARGEST_MESSAGE} bytes at most.", 413)
-        form = ImmutableMultiDict[str, str](parse_qsl((await request.body()).decode("latin-1"), keep_blank_values=True))
+        body = await bodies.read(request, LARGEST_MESSAGE, f"A request may be at most {LARGEST_MESSAGE} bytes.")
+        form = ImmutableMultiDict[str, str](parse_qsl(body.decode("latin-1"), keep_blank_values=True))
         query = request.scope["query_string"].decode("latin-1")
-        if not self._account.signed(
-            self._account.address(f"{VOICE}?{query}" if query else VOICE), form, request.headers
-        ):
+        address = self._account.address(f"{VOICE}?{query}" if query else VOICE)
+        if not self._account.signed(address, form, request.headers):
             return PlainTextResponse(UNSIGNED, 403)
         twiml = VoiceResponse()
         if self._services.callers >= self._services.settings.max_callers:
@@ -106,20 +108,17 @@ class _SecondServer(uvicorn.Server):
         return nullcontext()  # they belong to the main server
 
 
+def prepare(settings: Settings) -> Callable[[Services], AbstractAsyncContextManager[None]]:
+    account, listener = Account.of(settings), listen(settings.host, settings.twilio_port, "--twilio-port")
+    click.echo(f"Point the tunnel for Twilio at port {listener.getsockname()[1]}.", err=True)
+    return partial(_answering, account, listener)
+
+
 @asynccontextmanager
-async def answering(services: Services, listener: socket) -> AsyncIterator[None]:
-    board = Switchboard(services, Account.of(services.settings))
-    config = uvicorn.Config(
-        Starlette(routes=[Route(VOICE, board.answer, methods=["POST"]), WebSocketRoute(STREAM, board.stream)]),
-        http=connections.Http,
-        ws=connections.WebSocket,
-        lifespan="off",
-        log_level="warning",
-        ws_max_size=LARGEST_MESSAGE,
-        ws_per_message_deflate=False,
-        timeout_graceful_shutdown=5,
-    )
-    server = _SecondServer(config)
+async def _answering(account: Account, listener: socket, services: Services) -> AsyncIterator[None]:
+    board = Switchboard(services, account)
+    app = Starlette(routes=[Route(VOICE, board.answer, methods=["POST"]), WebSocketRoute(STREAM, board.stream)])
+    server = _SecondServer(connections.configure(app, LARGEST_MESSAGE))
     serving = asyncio.create_task(server.serve([listener]))
     try:
         yield

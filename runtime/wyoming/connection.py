@@ -13,8 +13,9 @@ from wyoming.tts import SynthesizeStopped
 
 from runtime.call import Caller, Options, Refused
 from runtime.services import Services
+from runtime.wire import LONGEST_TEXT, checked, language_code
 from runtime.wyoming.agent import Agent
-from runtime.wyoming.inbound import LONGEST_TEXT, Fields, VoiceChoice
+from runtime.wyoming.inbound import Fields, VoiceChoice
 from runtime.wyoming.info import describe
 from voice import speakable, turns
 from voice.audio import AudioFormat
@@ -42,8 +43,9 @@ class Connection:
         self._text_left = LONGEST_TEXT
 
     async def handle(self, event: Event) -> None:
-        """Raises `Refused` or `ValidationError`. Unknown events are dropped, as the protocol asks."""
-        fields = Fields.model_validate(event.data or {})
+        """Raises `Refused`. Unknown events are dropped, as the protocol asks."""
+        with checked():
+            fields = Fields.model_validate(event.data or {})
         match event.type:
             case "describe":
                 await self.send(describe(self._services))
@@ -98,7 +100,7 @@ class Connection:
         return Handled(ended.text, context, continue_conversation=ended.text.endswith("?"))
 
     def _language(self, tag: str | None) -> str:
-        language = _code(tag) or self._services.settings.language
+        language = language_code(tag, self._services.settings.language)
         self._services.check(Options(language=language))
         return language
 
@@ -116,7 +118,7 @@ class Connection:
 
     async def _start_speaking(self, choice: VoiceChoice | None) -> None:
         choice = choice or VoiceChoice()
-        language = _code(choice.language) or self._services.settings.language
+        language = language_code(choice.language, self._services.settings.language)
         self._voice = self._services.voice_for(Options(voice=choice.name or "", language=language))
         await self.send(AudioStart(SPOKEN.rate, 2, 1))
 
@@ -126,7 +128,3 @@ class Connection:
                 audio = SPOKEN.encode(await self._voice.say(clause, 1, SPOKEN.rate))
             for start in range(0, len(audio), CHUNK_BYTES):
                 await self.send(AudioChunk(SPOKEN.rate, 2, 1, audio[start : start + CHUNK_BYTES]))
-
-
-def _code(tag: str | None) -> str:
-    return (tag or "").replace("_", "-").split("-")[0].lower()

@@ -1,22 +1,20 @@
 """What a Wyoming client may send."""
 
 import asyncio
-from typing import Annotated, Any, Literal, cast
+from typing import Any, Literal, cast
 
 from pydantic import BaseModel, Field
 from wyoming.event import Event, async_read_event
 
-from memory.records import MAX_NAME
 from runtime.call import Refused
+from runtime.wire import Label, Text
 
 LARGEST_PART = 4 * 2**20
-LONGEST_TEXT = 20_000
-Name = Annotated[str, Field(max_length=MAX_NAME, pattern=r"^[^\x00-\x1f]*$")]
 
 
 class Context(BaseModel, extra="allow"):
-    conversation_id: Name | None = None
-    device_id: Name | None = None
+    conversation_id: Label | None = None
+    device_id: Label | None = None
 
 
 class VoiceChoice(BaseModel):
@@ -27,11 +25,11 @@ class VoiceChoice(BaseModel):
 class Fields(BaseModel):
     """Those of any event's data that Clarion reads."""
 
-    text: str = Field("", max_length=LONGEST_TEXT)
+    text: Text = ""
     language: str | None = None
     context: Context | None = None
     voice: VoiceChoice | None = None
-    transcript_names: list[Name] | None = None
+    transcript_names: list[Label] | None = None
     rate: int = Field(16_000, ge=8000, le=192_000)
     width: Literal[1, 2, 3, 4] = 2
     channels: Literal[1, 2] = 1

@@ -7,6 +7,8 @@ from wyoming.info import AsrModel, AsrProgram, Attribution, HandleModel, HandleP
 
 from runtime.services import Services
 
+VERSION = version("clarion")
+
 
 def describe(services: Services) -> Info:
     heard = list(services.stt.languages)
@@ -22,4 +24,4 @@ def describe(services: Services) -> Info:
 
 def _about(name: str) -> dict[str, Any]:
     credit = Attribution("Clarion", "")
-    return {"name": name, "description": name, "attribution": credit, "installed": True, "version": version("clarion")}
+    return {"name": name, "description": name, "attribution": credit, "installed": True, "version": VERSION}

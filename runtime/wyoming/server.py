@@ -1,18 +1,21 @@
 """The Wyoming port. The protocol has no authentication, so it serves one user, and only to listed addresses."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing, suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing, suppress
+from functools import partial
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from socket import socket
 
+import click
 import tzlocal
-from pydantic import ValidationError
 from wyoming.error import Error
 from wyoming.event import async_write_event
 
+from memory.drafts import check_name
+from memory.records import InvalidInput
+from runtime.access.listening import listen
 from runtime.call import Caller, Refused
-from runtime.realtime.inbound import explain
 from runtime.services import Services
 from runtime.settings import Settings
 from runtime.wyoming import inbound
@@ -21,20 +24,35 @@ from runtime.wyoming.connection import Connection
 
 MOST_CONNECTIONS = 32
 IDLE_S = 120
+Networks = list[IPv4Network | IPv6Network]
 
 
-def allowed_networks(settings: Settings) -> list[IPv4Network | IPv6Network]:
+def prepare(settings: Settings) -> Callable[[Services], AbstractAsyncContextManager[None]]:
+    assert settings.wyoming_user
+    check_name("--wyoming-user", settings.wyoming_user)
     try:
-        return [ip_network(entry.strip(), strict=False) for entry in settings.wyoming_allow.split(",")]
+        entries = settings.wyoming_allow.strip(", ").split(",")
+        allowed = [ip_network(entry.strip(), strict=False) for entry in entries]
     except ValueError as error:
-        raise ValueError(f"--wyoming-allow takes addresses or networks with commas: {error}.") from None
+        raise InvalidInput(f"--wyoming-allow takes addresses or networks with commas: {error}.") from None
+    listener = listen(_host(allowed), settings.wyoming_port, "--wyoming-port")
+    click.echo(f"Wyoming is on port {listener.getsockname()[1]}, for {', '.join(map(str, allowed))}.", err=True)
+    return partial(_serving, settings.wyoming_user, allowed, listener)
+
+
+def _host(allowed: Networks) -> str:
+    """Loopback, unless another machine is listed."""
+    versions = {network.version for network in allowed}
+    if all(network.is_loopback for network in allowed):
+        return "127.0.0.1" if 4 in versions else "::1"
+    return "::" if 6 in versions else "0.0.0.0"
 
 
 class _Port:
-    def __init__(self, services: Services, user: str) -> None:
+    def __init__(self, services: Services, user: str, allowed: Networks) -> None:
         self.agent = Agent(services)
         self.open: set[asyncio.Task[None]] = set()
-        self._services, self._allowed = services, allowed_networks(services.settings)
+        self._services, self._allowed = services, allowed
         self._home = Caller(user, timezone=tzlocal.get_localzone_name())
 
     def accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -66,8 +84,6 @@ class _Port:
                 try:
                     while event := await asyncio.wait_for(inbound.read(reader), IDLE_S):
                         await connection.handle(event)
-                except ValidationError as error:
-                    raise explain(error) from None
                 finally:
                     connection.listener.clear()
         except ExceptionGroup as group:
@@ -75,8 +91,8 @@ class _Port:
 
 
 @asynccontextmanager
-async def serving(services: Services, user: str, listener: socket) -> AsyncIterator[None]:
-    port = _Port(services, user)
+async def _serving(user: str, allowed: Networks, listener: socket, services: Services) -> AsyncIterator[None]:
+    port = _Port(services, user, allowed)
     agent = asyncio.create_task(port.agent.run())
     try:
         with closing(await asyncio.start_server(port.accept, sock=listener)):

@@ -9,8 +9,8 @@ import pytest
 
 from llm_adapters.protocol import ToolCall
 from tests.llm_adapters.provider_server import ProviderServer, Reply
-from tests.plugged import eventually
 from tests.recipes import ROOT, recipe
+from tests.waiting import eventually
 
 pytestmark = pytest.mark.skipif(not shutil.which("openclaw"), reason="needs openclaw, and Node 24.16 or later")
 

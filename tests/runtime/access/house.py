@@ -3,7 +3,6 @@
 import asyncio
 import json
 import socket
-import time
 from contextlib import asynccontextmanager, closing, contextmanager
 from functools import cache
 from threading import Thread
@@ -16,12 +15,13 @@ from llm_adapters.scheduler import Scheduler
 from memory.service import MemoryService
 from runtime.access import keys
 from runtime.app import attach, create_app
-from runtime.commands.key import command
+from runtime.cli import main
 from runtime.first.responder import Responder
 from runtime.server import Server, configure
 from runtime.services import Services, _load_small_models
 from runtime.settings import Settings
 from runtime.tools import open_toolbox
+from tests.waiting import eventually
 
 
 class Nodding:
@@ -117,18 +117,11 @@ def running(data, tls=None, verify=True, **flags):
 
 
 def key_command(data, *arguments):
-    return CliRunner().invoke(command, [*map(str, arguments), "--data", str(data)], catch_exceptions=False)
+    return CliRunner().invoke(main, ["key", *map(str, arguments), "--data", str(data)], catch_exceptions=False)
 
 
 def bearer(key):
     return {"Authorization": f"Bearer {key}"} if key else {}
-
-
-def eventually(condition, failure=lambda: "It never happened.", seconds=30):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, failure()
-        time.sleep(0.01)
 
 
 def send(connection, kind, **fields):

@@ -4,6 +4,7 @@ import httpx2
 import pytest
 from websockets.exceptions import ConnectionClosedError, InvalidStatus
 
+from memory.database import Database
 from memory.records import StoreError
 from runtime.app import create_app
 from runtime.settings import Settings
@@ -159,6 +160,13 @@ def test_while_the_database_is_down_known_keys_talk_and_nobody_new_gets_in(house
     [(("create", ""), "empty"), (("create", "a\nb"), "printable"), (("revoke", "abc"), "no such key")],
 )
 def test_mistakes_are_named_and_make_no_key(tmp_path, arguments, cause):
+    with Database(tmp_path):
+        pass
     failed = key_command(tmp_path, *arguments)
     assert (failed.exit_code, failed.stdout, cause in failed.stderr) == (1, "", True)
     assert "no keys" in key_command(tmp_path, "list").stderr
+
+
+def test_a_mistyped_folder_does_not_pass_for_a_server_without_keys(tmp_path):
+    assert "There is no memory in" in key_command(tmp_path / "typo", "list").stderr
+    assert not (tmp_path / "typo").exists()

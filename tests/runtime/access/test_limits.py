@@ -14,8 +14,9 @@ from memory import export
 from runtime.access import bodies, limits
 from runtime.access.rates import Requests
 from runtime.access.refusal import Denied
-from tests.runtime.access.house import ask, eventually, send, until
+from tests.runtime.access.house import ask, send, until
 from tests.speech import silence, speech
+from tests.waiting import eventually
 from voice.audio import AudioFormat
 
 JSON = {"Content-Type": "application/json"}

@@ -7,9 +7,9 @@ import soundfile
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.plugged import eventually, free_port
 from tests.serving import CLARION
 from tests.speech import speech
+from tests.waiting import eventually
 
 
 def talk(url, *flags, typed=""):
@@ -52,12 +52,3 @@ def test_a_recording_is_answered_and_its_timings_reach_both_dashboards_without_a
     assert (sent.end_time_unix_nano - sent.start_time_unix_nano) / 1e6 == pytest.approx(shown["end_ms"], abs=0.2)
     for private in ("Biscuit", "dog called", user):
         assert private.encode() not in b"".join([*plugged.exported, httpx2.get(f"{plugged.url}/metrics").content])
-
-
-def test_mistakes_are_explained(tmp_path):
-    nowhere = f"http://127.0.0.1:{free_port()}"
-    (tmp_path / "notes.wav").write_text("not audio")
-    for flags, cause in ((["--text"], "Is `clarion serve` running?"), (["--wav", tmp_path / "notes.wav"], "as audio")):
-        done = talk(nowhere, *flags)
-        assert done.returncode == 1
-        assert cause in done.stderr

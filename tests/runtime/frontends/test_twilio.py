@@ -1,13 +1,19 @@
+import asyncio
+from contextlib import closing
+
 import httpx2
 import pytest
 from websockets import ConnectionClosed, InvalidStatus
 
+from runtime.access import limits
 from runtime.settings import Settings
 from runtime.twilio.account import Account
+from runtime.twilio.server import prepare
 from tests.llm_adapters.provider_server import Reply
 from tests.phone import PUBLIC, calling, parameters, ring, streaming
-from tests.plugged import OWNERS_NUMBER, SILENT, eventually
+from tests.plugged import OWNERS_NUMBER, SILENT, free_port
 from tests.speech import speech
+from tests.waiting import eventually
 
 
 async def test_a_caller_is_greeted_and_answered_from_their_own_memory(plugged):
@@ -64,6 +70,17 @@ def test_a_tunnel_reaches_no_memory(plugged):
     assert httpx2.post(f"{phone_port}/twilio/voice", data={"From": OWNERS_NUMBER}).status_code == 403
     assert httpx2.post(f"{phone_port}/twilio/voice", content=b"x" * 70_000).status_code == 413
     assert httpx2.get(f"{plugged.url}/memories", headers={"X-Forwarded-For": "192.0.2.1"}).status_code == 403
+
+
+async def test_a_webhook_whose_body_never_comes_is_dropped(monkeypatch):
+    monkeypatch.setenv("TWILIO_AUTH_TOKEN", "token")
+    monkeypatch.setattr(limits, "PATIENCE_S", 0.5)
+    settings = Settings(twilio_url=PUBLIC, twilio_port=free_port())
+    async with prepare(settings)(services=None), asyncio.timeout(20):
+        reader, writer = await asyncio.open_connection("127.0.0.1", settings.twilio_port)
+        with closing(writer):
+            writer.write(b"POST /twilio/voice HTTP/1.1\r\nContent-Length: 9\r\n\r\n")
+            assert b"408" in await reader.readline()
 
 
 def test_a_number_opens_its_own_memory_and_withheld_numbers_share_none(monkeypatch):

@@ -1,7 +1,6 @@
 import asyncio
 import json
 from contextlib import closing, suppress
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,12 +15,12 @@ from wyoming.info import Describe, Info
 from wyoming.tts import Synthesize, SynthesizeChunk, SynthesizeStart, SynthesizeStop
 
 from runtime.call import Refused
-from runtime.extras import Extras
 from runtime.settings import Settings
-from runtime.wyoming import inbound
-from tests.plugged import eventually, free_port
+from runtime.wyoming import inbound, server
+from tests.plugged import free_port
 from tests.recipes import recipe
 from tests.speech import silence, speech
+from tests.waiting import eventually
 from voice.audio import AudioFormat
 
 
@@ -125,14 +124,14 @@ def test_any_header_is_read_or_refused(header, rest):
 
 async def test_an_address_that_is_not_listed_is_refused():
     settings = Settings(wyoming_user="home", wyoming_allow="127.0.0.2", wyoming_port=free_port())
-    async with Extras(settings).running(SimpleNamespace(settings=settings)):
+    async with server.prepare(settings)(services=None):
         [event] = await request(settings, Describe())
     assert event.data == {"code": "forbidden", "text": "127.0.0.1 is not listed in --wyoming-allow."}
 
 
 def test_a_bad_list_is_named():
     with pytest.raises(ValueError, match="--wyoming-allow"):
-        Extras(Settings(wyoming_user="home", wyoming_allow="kitchen"))
+        server.prepare(Settings(wyoming_user="home", wyoming_allow="kitchen"))
 
 
 def test_the_recipe(plugged, capsys):

@@ -84,10 +84,10 @@ async def test_a_bad_call_is_explained_to_the_model(memory, name, arguments, cau
     assert cause in outcome.text
 
 
-async def test_a_stdio_server_is_called_timed_out_and_restarted(tmp_path, memory, monkeypatch):
+async def test_a_stdio_server_is_called_timed_out_and_restarted(tmp_path, memory, monkeypatch, caplog):
     monkeypatch.setenv("HOME_NAME", "cottage")
     house = {"command": sys.executable, "args": [HOUSE], "env": {"HOUSE": "${HOME_NAME}"}, "timeout": 2}
-    async with configured(tmp_path, memory, house=house, missing={"command": "no-such-program"}) as toolbox:
+    async with configured(tmp_path, memory, house=house, missing={"command": "${NO_SUCH_NAME}"}) as toolbox:
         assert await once_it_works(toolbox, "house__light_switch", room="hall") == "cottage: hall"
         names = [tool.name for tool in toolbox.tools]
         assert names == [*OWN, "house__crash", "house__hang", "house__light_switch", "house__ramble"]
@@ -98,6 +98,8 @@ async def test_a_stdio_server_is_called_timed_out_and_restarted(tmp_path, memory
         assert "may still have acted" in (await call(toolbox, "house__crash")).text
         assert await once_it_works(toolbox, "house__light_switch", room="porch") == "cottage: porch"
         assert [tool.name for tool in toolbox.tools] == names
+    assert "NO_SUCH_NAME, which is not set" in caplog.text
+    assert "its command or cwd does not exist" in caplog.text
 
 
 async def test_an_http_server_that_starts_late_joins(tmp_path, memory):
