@@ -12,9 +12,10 @@ _RELATIONS = """mother mum mom mummy mommy parent;father dad daddy parent;wife s
 ;grandson grandchild;granddaughter grandchild;godson;goddaughter;aunt auntie;uncle;cousin;niece;nephew;friend mate
 ;boss manager supervisor;colleague coworker;neighbour neighbor;roommate flatmate housemate;landlord landlady
 ;doctor gp dr;dentist dental;dog puppy pet;cat kitten pet;rabbit bunny pet
-;hamster pet;parrot bird pet;horse pony pet"""
+;hamster pet;parrot bird pet;horse pony pet;tortoise pet;goldfish pet;budgie bird pet"""
 _GROUPS = [group.split() for group in _RELATIONS.split(";")]
 RELATION = rf"\b({'|'.join(sorted({word for group in _GROUPS for word in group}))})s?\b"
+PET = f"(?:{'|'.join(word for group in _GROUPS if 'pet' in group for word in group)})"
 
 _LONGEST = 2000
 _STOP = "|".join(sorted(STOP_WORDS))

@@ -1,49 +1,135 @@
-"""A follow-up ("and how old is he?") rewritten to stand alone."""
+"""A follow-up ("and how old is he?", "actually it's Tuesday") rewritten to stand alone."""
 
 import re
 from collections.abc import Sequence
 
-from memory import sentences
+from memory import cues, sentences, values
 from memory.periods import MONTH, WEEKDAY
-from memory.words import STOP_WORDS
+from memory.words import STOP_WORDS, terms
 
-_PRONOUN = re.compile(r"\b(?:he|she|it|they|him|her|them|his|its|their|there(?=\W*$)|that(?=\W*$))\b", re.IGNORECASE)
-_POSSESSIVE = re.compile(r"(?:his|its|their|her) (?!(?:to|for|at|in|on|last|again)\b)\w", re.IGNORECASE)
+_LONGEST = 80  # characters
+_PRONOUN = re.compile(r"(?i)\b(?:he|she|it|they|him|her|them|his|its|their|(?:there|that)(?=\W*$))\b")
+_POSSESSIVE = re.compile(r"(?i)(?:his|its|their|her) (?!(?:to|for|at|in|on|last|again|an?|the)\b)\w")
 _EMPTY_IT = re.compile(
-    r"\b(?:time|day|date|year) is it\b|\bit (?:that|to)\b|\bit's (?:cold|hot|raining)", re.IGNORECASE
+    r"(?i)\b(?:what (?:day|date|year)|^what time) is it\W*(?:today|now|in .*)?\W*$|\bit (?:\w+ )?(?:that|to)\b"
+    r"|\bit(?:'s)? (?:cold|hot|warm|rain|snow)"
 )
-_ELLIPSIS = re.compile(r"(?:(?:and |so )?(?:what|how) about|and) ((?:my|our|the) [\w' -]+|(?-i:[A-Z])\w+)\W*", re.I)
-_NOT_A_NOUN = rf"(?!(?:{'|'.join(sorted(STOP_WORDS))}|\w{{2,}}ed|live|work|like|go|play|say|want|need|allergic|is)s?\b)"
-_THING = re.compile(rf"\b(my|our|your|the) ((?:best |favou?rite )?\w+(?: {_NOT_A_NOUN}\w+(?<!s))?)", re.IGNORECASE)
-_NAME = re.compile(rf"\b(?!(?i:{MONTH}|{WEEKDAY}|{'|'.join(sorted(STOP_WORDS))}|yes|got|noted|sorry)\b)[A-Z][a-z]+")
-_LONGEST = 12  # words
+_ELLIPSIS = re.compile(
+    r"(?i)(?:(?:and |so )?(?:what|how) about|and) ((?:my|our|the) [\w' -]+?|(?-i:[A-Z])\w+)(?:'s)?\W*"
+)
+_OPENING = re.compile(r"(?i)(?:(he|she|it)(?:('s)|\b)|(his|her)) ")
+_CORRECTING = re.compile(r"(?i)\b(?:actually|no|sorry|now|instead|meant?|changed|moved|switched|dyed|painted|new)\b")
+
+_STOP = "|".join(sorted(STOP_WORDS))
+_VERB = (
+    r"\w{2,}ed|(?!meeting|wedding|training|evening)\w{2,}ing|got|rang|went|bought|met|made|took"
+    r"|(?:live|work|like|love|go|play|say|want|need|eat|start|leave|cost|take|come|get|make|land|open|close|end)e?s?"
+)
+_NOUN = rf"(?!(?:{_STOP}|{_VERB}|allergic|born|due|now|today|tomorrow)\b)(?-i:[a-z])[\w-]*"
+_NAME = rf"(?-i:(?!(?i:{MONTH}|{WEEKDAY}|{_STOP})\b)[A-Z][a-z]+(?: [A-Z][a-z]+)*)\b"
+_PERSON = rf"(?!{cues.PET}|dent|doctor){cues.RELATION}"
+_MENTION = re.compile(
+    rf"(?i)\b(?P<owner>my|our|your|the|(?:have|got|bought) an?) "
+    rf"(?P<thing>(?:{_NOUN} )?{_PERSON}(?!'s {_NOUN}|-)|[\w-]+(?:(?:'s)? {_NOUN}){{0,3}}(?: of {_NAME})?)"
+    rf"|(?P<place>\b(?:in|at|from|near) )?\b(?P<name>{_NAME})"
+)
+_NOT = {
+    "he": re.compile(
+        r"(?i)\b(?:m[ou]m|mother|wife|girl\w*|\w*daughter|sister|gran(?:ny|dma|dmother)?|nan|aunt\w*|niece)$"
+    ),
+    "she": re.compile(
+        r"(?i)\b(?:dad|father|husband|boy\w*|(?:grand|god)?son|brother|grand(?:ad|pa|father)|uncle|nephew)$"
+    ),
+    "it": re.compile(rf"(?i)(?!{cues.PET}\b){cues.RELATION}$"),
+}
+_SOMEONE = re.compile(rf"(?i:{cues.RELATION})$|^[A-Z]")
+_CASES = {"him": "he", "his": "he", "her": "she", "its": "it", "that": "it", "there": "it"}
 
 
 def standalone(query: str, dialogue: Sequence[str]) -> str:
     """`dialogue` is the latest utterances, oldest first. A query that names its own subject comes back unchanged."""
-    earlier = [text[:500] for text in dialogue[-4:] if text.strip() and text != query]
-    if not earlier or len(query.split()) > _LONGEST:
+    earlier = [text[:500] for text in reversed(dialogue[-4:]) if text.strip() and text != query]
+    if not earlier or len(query) > _LONGEST:
         return query
     if swap := _ELLIPSIS.fullmatch(query.strip()):
-        for question in filter(sentences.asks, reversed(earlier)):
-            if not _ELLIPSIS.fullmatch(question) and (old := _THING.search(question) or _NAME.search(question, 1)):
-                return question[: old.start()] + swap[1] + question[old.end() :]
+        asked = (text for text in earlier if sentences.asks(text) and not _ELLIPSIS.fullmatch(text))
+        swapped = (_swapped(question, swap[1]) for question in asked)
+        return next(filter(None, swapped), query)
+    asking = sentences.plain(query)
+    pronoun = _PRONOUN.search(asking)
+    if not pronoun or _EMPTY_IT.search(asking) or _mentions(asking[: pronoun.start()]):
         return query
-    pronoun = _PRONOUN.search(query)
-    if not pronoun or _EMPTY_IT.search(query) or _subject(query[: pronoun.start()], 1):
+    word = pronoun[0].lower()
+    found = (mention for text in earlier for mention in _candidates(word, text))
+    if not (subject := next(found, "")):
         return query
-    if not (subject := next(filter(None, map(_subject, reversed(earlier))), "")):
-        return query
-    if pronoun[0].lower() == "there":
+    if word == "there":
         subject = f"at {subject}"
-    elif _POSSESSIVE.match(query, pronoun.start()):
+    elif _POSSESSIVE.match(asking, pronoun.start()):
         subject += "'s"
-    return sentences.LEAD_IN.sub("", query[: pronoun.start()]) + subject + query[pronoun.end() :]
+    return asking[: pronoun.start()] + subject + asking[pronoun.end() :]
 
 
-def _subject(text: str, start: int = 0) -> str:
-    """The first thing that the text speaks of, as the user would put it."""
-    thing, name = _THING.search(text), _NAME.search(text, start) if " " in text.strip() else None
-    if name and (not thing or name.start() < thing.start()):
-        return name[0]
-    return f"{thing[1].lower().replace('your', 'my')} {thing[2]}" if thing else ""
+def restated(statement: str, previous: str) -> str:
+    """With its opening pronoun replaced from the previous line. It will be kept as fact, so in doubt it stays."""
+    plain, previous = sentences.plain(statement), sentences.plain(previous[:500])
+    if not (opening := _OPENING.match(plain)):
+        return statement
+    word, rest = (opening[1] or opening[3]).lower(), plain[opening.end() :]
+    if word == "it":
+        fitting = _candidates(word, previous)[:1] if _corrects(statement, rest, previous) else []
+    else:
+        introduced = [name for _, name in cues.introductions(previous)]
+        fitting = [one for one in _candidates(word, previous) if _SOMEONE.search(one)]
+        if all(one[0].isupper() and not previous.startswith(one) and one not in introduced for one in fitting):
+            return statement  # "I love Paris" names nobody
+        fitting = [one for one in fitting if one not in introduced] or fitting
+    if len(fitting) != 1:
+        return statement
+    joint = "'s" if opening[3] else "" if not opening[2] else " has" if re.match("been |got ", rest) else " is"
+    return f"{fitting[0][0].upper()}{fitting[0][1:]}{joint} {rest}"
+
+
+def _corrects(statement: str, rest: str, previous: str) -> bool:
+    """Whether "it" is given a new value, as against "it's lovely" or "it's Tuesday today"."""
+    found, other = values.take(rest)
+    gives_value = bool(values.place(rest) or (found and not set(terms(other)) - {"actual", "now", "instead"}))
+    had_one = sentences.asks(previous) or found.keys() & values.take(previous[1:])[0].keys()
+    return gives_value and bool(_CORRECTING.search(previous) or (had_one and _CORRECTING.search(statement)))
+
+
+def _candidates(pronoun: str, text: str) -> list[str]:
+    """What the pronoun could stand for, the likeliest first."""
+    person = _CASES.get(pronoun, pronoun)
+    mentions = _mentions(text, places=person not in ("he", "she"))
+    fitting = [one for one in mentions if person not in _NOT or not _NOT[person].search(one)]
+    if person in ("he", "she"):
+        other = _NOT["she" if person == "he" else "he"]
+        someone = sorted(filter(_SOMEONE.search, fitting), key=lambda one: not other.search(one))
+        return [] if re.match(r"(?i)who (?!is|was)", text) else someone or [one for one in fitting if one[:4] != "the "]
+    if pronoun == "there":
+        return sorted(fitting, key=lambda one: not one[0].isupper())
+    introduced = [name for role, name in cues.introductions(text) if person == "it" and _NOT["it"].search(role)]
+    return [one for one in fitting if one not in introduced]
+
+
+def _mentions(text: str, places: bool = True) -> list[str]:
+    """The things and the names in a text, in order and as the user would put them."""
+    names, found = cues.names(text), []
+    for match in _MENTION.finditer(text.replace("’", "'")):
+        if match["thing"]:
+            owner = match["owner"].lower()
+            mine = owner in ("my", "your") or (" " in owner and re.match(r"(?i)(?:i|we)\b", text))
+            phrase = f"{'my' if mine else 'our' if owner == 'our' else 'the'} {match['thing']}"
+            found += dict.fromkeys([phrase, phrase.partition("'s ")[0]])  # "my sister's dog" speaks of her too
+        elif (match["name"] in names or cues.groups(match["name"])) and (places or not match["place"]):
+            found.append(match["name"])
+    return found
+
+
+def _swapped(question: str, subject: str) -> str:
+    """The question, asked of another subject. A person takes the place of the owner: "my sister's birthday"."""
+    for old in _mentions(question)[:1]:
+        old = old.partition("'s ")[0] if _SOMEONE.search(subject) else old
+        return re.sub(rf"(?i){re.escape(old)}", lambda _: subject, question, count=1)
+    return ""

@@ -6,40 +6,46 @@ from datetime import UTC, datetime
 
 from sqlalchemy import ColumnElement, delete, insert, literal, select, update
 
-from memory import durability, periods, queries, sentences, store, words
+from memory import descriptions, durability, periods, queries, sentences, store, words
 from memory.database import Scope
 from memory.question import Question
 from memory.records import DERIVED, Filters, Hit, Memory
 from memory.schema import lines, memories, origins, tombstones, users
 
 _SURE = 0.6
-_ASKING = frozenset(words.terms("forget erase delete everything know memory tell say"))
+_ASKING = frozenset(words.terms("forget erase delete everything know memory tell say much"))
 _IMPLIED = frozenset(words.terms("number name called detail information"))  # "my locker is 41" is a locker number
 _SHORTEST_QUOTE = 3  # words; anything shorter turns up in unrelated lines
-_TELLING = re.compile(r"\w*\d\w{2,}|\d{2,}|(?<=[a-z,] )[A-ZÀ-Þ]\w+")  # a code or a name
+# A code or a name. "May" and "Monday" turn up in any reply.
+_TELLING = re.compile(rf"\w*\d\w{{2,}}|\d{{2,}}|(?<=[a-z,] )(?!(?i:{periods.MONTH}|{periods.WEEKDAY})s?\b)[A-ZÀ-Þ]\w+")
 
 
 def described(scope: Scope, question: Question, hits: Sequence[Hit], guess: bool) -> list[Memory]:
-    """Memories with a sentence that holds every word of the description or, failing that, a sure hit."""
+    """Memories with a sentence that the description fits or, failing that, a sure hit. Their older versions too."""
     period, wanted = question.period, set() if question.only_time else set(question.terms) - _ASKING
     dated = Filters(since=period.first, until=period.last) if period and (question.about_talk or not wanted) else None
     conditions = queries.conditions(scope, dated, str(question.now.tzinfo)) if dated else []
     wanted |= set(words.terms(period.words)) if period and not dated else set()
     conditions += [memories.c.terms.contains(f" {term} ") for term in sorted(wanted)[:32]]
     query = queries.own(scope).where(*conditions).order_by(memories.c.is_fact.desc(), *queries.NEWEST_FIRST)
-    found = {
-        memory.id: memory
-        for memory in (queries.fetch(scope, query) if conditions else ())
-        if memory.role != DERIVED
-        and any(wanted <= set(words.terms(sentence)) for sentence in sentences.split(memory.text))
-    }
+    holders = [memory for memory in (queries.fetch(scope, query) if conditions else ()) if memory.role != DERIVED]
+    found = _fitting(question.text, holders, wanted)
     if wanted - _IMPLIED and not dated and not any(sentences.stated(m.text, m.role) for m in found.values()):
         sure = [hit.memory for hit in hits if hit.score >= _SURE]
-        found |= queries.by_id(scope, [m.id for m in sure if guess or wanted - _IMPLIED <= set(words.terms(m.text))])
+        found |= _fitting(question.text, queries.by_id(scope, [m.id for m in sure]).values(), wanted - _IMPLIED)
+        # In quite other words it may be the same thing. "My phone number" is near "my passport number", and is not.
+        found |= queries.by_id(scope, [m.id for m in sure if guess and wanted.isdisjoint(words.terms(m.text))])
     for batch in queries.batches(found):
         found |= {memory.id: memory for memory in queries.earlier(scope, batch)}
     best = [hit.memory.id for hit in hits]
     return sorted(found.values(), key=lambda memory: memory.id not in best)
+
+
+def _fitting(description: str, candidates: Collection[Memory], wanted: set[str]) -> dict[int, Memory]:
+    holding = [(m, one) for m in candidates for one in sentences.split(m.text) if wanted <= set(words.terms(one))]
+    said = [sentence for _, sentence in holding]
+    meant = set(descriptions.meant(description, said) if wanted else said)
+    return {memory.id: memory for memory, sentence in holding if sentence in meant}
 
 
 def erase(scope: Scope, ids: Iterable[int], thorough: bool = True) -> list[int]:

@@ -13,6 +13,12 @@ from memory.records import InvalidInput
 
 MONTH = "january|february|march|april|may|june|july|august|september|october|november|december"
 WEEKDAY = "monday|tuesday|wednesday|thursday|friday|saturday|sunday"
+# Words that hold only for the day or the week in which they were said.
+PASSING = re.compile(
+    rf"\b(?:today|tonight|tomorrow|yesterday|ago|(?:this|next|last) "
+    rf"(?:morning|afternoon|evening|night|week|weekend|month|{WEEKDAY}))\b",
+    re.IGNORECASE,
+)
 _COUNTS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _COUNT = rf"\d{{1,3}}|{'|'.join(_COUNTS)}|(?:a )?couple(?: of)?|(?:a )?few|an?"
 _UNIT = "day|week|month|year"

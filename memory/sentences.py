@@ -8,10 +8,13 @@ _END = re.compile(r"(?<!\b[DM]r\.)(?<!\b(?:Ms|St)\.)(?<!\bMrs\.)(?<!\b[A-Za-z]\.
 LEAD_IN = re.compile(
     r"^(?:(?:u+[mh]+|oh|ah|so|well|and|but|okay|ok|hey|hi|hello|sorry|actually|no(?=,)|yes|yeah|wait|anyway|please"
     r"|by the way|btw|fyi|clarion|i mean|i meant|correction|update|good news|guess what|just so you know"
+    r"|erm|ugh|honestly|basically|to be honest|you know what(?=,)|(?:like|as) i said|(?:big|bad|sad) news(?=[,:])"
+    r"|(?:it )?turns out"
     r"|(?:(?:can|could|will|would) you (?:please )?)?(?:remember|note|never forget|don't forget)(?: that\b|(?=,|:)"
     r"|(?= (?:i|we|my|our)\b)))\b[\s,.:!-]*)+",
     re.IGNORECASE,
 )
+_HESITATION = re.compile(r",? \b(?:u+[mh]+|erm?|you know(?=,)|(?<=, )like(?=,))\b,?", re.IGNORECASE)
 _REMEMBER = re.compile(r"\byou (?:please )?(?:remember|note) that\b", re.IGNORECASE)
 _AUXILIARY = r"(?:is|are|am|was|were|do|does|did|can|could|will|would|should|shall|have|has)(?:n't)?"
 # Speech recognisers and quick typists leave out the question mark.
@@ -30,16 +33,23 @@ _REQUEST = re.compile(
     re.IGNORECASE,
 )
 _ASSISTANT_PART = re.compile(r"\b(?:assistant|ai|agent):.*?(?=\b(?:user|human):|\Z)", re.IGNORECASE | re.DOTALL)
+_PASTED = re.compile(r"(?ms)^ *```.*?(?:^ *```|\Z)|^Traceback \(.*?(?=^\S)|^[\w.]+(?:Error|Exception): [^\n]*")
 _USER_LABEL = re.compile(r"\b(?:user|human):\s*", re.IGNORECASE)
 # "My flight is on Friday, what should I pack?" states something before it asks.
 _THEN_ASKS = re.compile(
-    r"^((?:i|we|my|our)\b.{8,200}?)[,;] (?:so |and |but )?((?:what|who|where|when|why|how|which|can you|could you) .*)",
+    r"^((?:i|we|my|our)\b.{8,200}?)[,;] (?:so |and |but )?"
+    rf"((?:what|who|where|when|why|how|which|any|{_AUXILIARY} (?:i|you|we|he|she|they|it|there|that|this)(?= \w))\b.*)",
     re.IGNORECASE,
 )
 
 
 def split(text: str) -> list[str]:
     return [sentence.strip() for sentence in _END.split(text) if sentence.strip()]
+
+
+def plain(text: str) -> str:
+    """Without "oh, and", "um" or "remember that". Nothing may be left."""
+    return _HESITATION.sub("", LEAD_IN.sub("", " ".join(text.replace("’", "'").split()))).strip()
 
 
 def asks(sentence: str) -> bool:
@@ -53,17 +63,18 @@ def asks(sentence: str) -> bool:
 
 
 def stated(text: str, role: str = "user") -> str:
-    """The part of a memory that may be taken as fact: none of the assistant's words, no questions, no requests."""
+    """The part of a memory that may be taken as fact: none of the assistant's words, questions, requests or code."""
     if role in ("note", "document"):
         return text
     if role in ("assistant", "derived"):
         return ""
     if role == "exchange":
         text = _USER_LABEL.sub("", _ASSISTANT_PART.sub("\n", text))
+    text = _PASTED.sub("", text)
     parts: list[str] = []
     for sentence in split(text):
         both = _THEN_ASKS.match(sentence)
-        parts += both.groups() if both and asks(sentence) else [sentence]
+        parts += [f"{both[1]}.", both[2]] if both and asks(sentence) else [sentence]
     kept = [part for part in parts if not asks(part)]
     if len(kept) == len(parts):
         return text.strip()

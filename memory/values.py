@@ -19,26 +19,35 @@ _WORTH = {word: n for names in (_SMALL, _ORDINALS) for n, word in enumerate(name
 _DIGIT = rf"(?:\d+(?:[.,:]\d+)*(?:st|nd|rd|th|k)?|{'|'.join(_WORTH)}|thirtieth|hundred|thousand)"
 _NUMBER = rf"{_DIGIT}(?:[ -]{_DIGIT}\b)*"
 _MERIDIEM = r"(?: ?(?:[ap]\.?m\b\.?|o'clock))"
+CARDINAL = rf"(?:\d[\d.,:]*|{'|'.join(_SMALL + _TENS)})"
 HOUR = rf"(?:\d\d?(?::\d\d)?|(?:{'|'.join(_SMALL[1:13])})(?: thirty| fifteen)?)"
 _KINDS = {
     "day": rf"(?:next |this )?(?:(?:the )?{_NUMBER} (?:of )?)?(?:{MONTH})(?: (?:the )?{_NUMBER})?(?:,? \d{{4}})?"
     rf"|(?:next |this )?(?:{WEEKDAY})s?(?: (?:morning|afternoon|evening|night)s?)?|next (?:week|month)",
     "time": rf"(?:half|quarter|{_NUMBER}) past {_NUMBER}|quarter to {_NUMBER}|noon|midnight|{_NUMBER}{_MERIDIEM}"
     rf"|\d\d?:\d\d|(?<=\bat ){_NUMBER}(?= in the| on\b| every|$)",
-    "number": rf"(?<!\S)\S+@\S+|{_NUMBER}|[a-z]{{1,3}}\d+",
+    "number": rf"(?<!\S)\S+@\S+|{_NUMBER}|[a-z]+\d+",
     "colour": "red|orange|yellow|green|blue|purple|pink|brown|black|white|gr[ae]y|silver|beige|navy",
     "name": r"(?-i:(?!I\b)[A-ZÀ-Þ][\w&'.-]*(?: (?:of |de |and )?(?!I\b)[A-ZÀ-Þ][\w&'.-]*)*)",
 }
 _PATTERNS = {kind: re.compile(rf"\b(?:{pattern})(?!\w)", re.IGNORECASE) for kind, pattern in _KINDS.items()}
 _PLACE = re.compile(r"(?:in|inside|under|behind|beside|by|on|at|next to) (?:the|my|our) (.+)", re.IGNORECASE)
-_COUNTRIES = files("tzdata").joinpath("zoneinfo/iso3166.tab").read_text("utf-8")
-_REGIONS = {
-    frozenset(words(name))
-    for name in re.findall(r"^\w\w\t([^(\n]+)", _COUNTRIES, re.MULTILINE)
-    + """England,Scotland,Wales,Northern Ireland,UK,US,USA,America,Holland,Korea,Europe,Asia,Africa,California,Texas,
-    Florida,Ohio,Oregon,Colorado,Illinois,Michigan,Massachusetts,Arizona,Virginia,Pennsylvania,Ontario,Quebec,Bavaria,
-    Yorkshire,Cornwall,Queensland""".split(",")  # noqa: SIM905
-}
+
+
+def _place_sizes() -> dict[frozenset[str], int]:
+    """0 for a country, 1 for a region, 2 for a large city: tzdata's, and the three paragraphs of places.txt."""
+    zones = files("tzdata").joinpath("zoneinfo")
+    countries, regions, cities = (
+        p.split(",") for p in files("memory").joinpath("places.txt").read_text().split("\n\n")
+    )
+    countries += re.findall(r"(?m)^\w\w\t([^(\n]+)", zones.joinpath("iso3166.tab").read_text("utf-8"))
+    cities += re.findall(r"(?m)^\w\w\t\S+\t\S+/(\w+)", zones.joinpath("zone.tab").read_text("utf-8"))
+    return {
+        frozenset(words(name)): size for size, names in ((2, cities), (1, regions), (0, countries)) for name in names
+    }
+
+
+_SIZES = _place_sizes()
 
 
 def take(predicate: str) -> tuple[Values, str]:
@@ -57,20 +66,21 @@ def place(complement: str) -> Values:
 
 
 def differ(kind: str, old: frozenset[str], new: frozenset[str], announced: bool) -> bool:
-    """Whether both cannot hold. A value that only adds detail, or a town after its country, is no change."""
+    """Whether both cannot hold. A value that only adds detail is no change."""
     if old <= new or new <= old:
         return False
     if announced or kind not in ("name", "place"):
         return True
     if kind == "place":
         return not old & new or all(any(word[0].isdigit() or word in _WORTH for word in value) for value in (old, new))
-    return not old & new and (old in _REGIONS) == (new in _REGIONS)
+    return not old & new and _SIZES.get(old) == _SIZES.get(new)  # Camden may lie in London, but Leeds cannot
 
 
 def _parts(value: str) -> frozenset[str]:
     """Spelled-out numbers become digits, so that "forty-one" equals "41"."""
     parts: list[str] = []
     after_tens = False
+    value = re.sub(r"(?i)\bhalf past (\w+)", r"\1 30", re.sub(r"(?i)\bquarter past (\w+)", r"\1 15", value))
     for word in words(re.sub(r"(?<=\d)(?:,(?=\d{3})|:00|st|nd|rd|th)", "", value)):
         if after_tens and 0 < _WORTH.get(word, 0) < 10:
             parts[-1] = str(int(parts[-1]) + _WORTH[word])

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memory import changes, sentences
+from memory import changes, claims, sentences
 from memory.records import Exchange, InvalidInput, NewMemory
 from tests.memory.telling import recalled, stored, tell, tell_all
 
@@ -15,13 +15,13 @@ PAIRS = Path(__file__).with_name("changes.txt").read_text().splitlines()[1:]
 
 @pytest.mark.parametrize("pair", PAIRS)
 def test_only_a_contradiction_replaces(pair):
-    old, verdict, new = re.split(r" ([>+]) ", pair)
+    old, verdict, new = re.split(r" ([>+=]) ", pair)
     assert changes.replaces(sentences.stated(old), sentences.stated(new)) == (verdict == ">")
 
 
 @given(st.lists(st.sampled_from(" ".join(PAIRS).split()), max_size=9).map(" ".join) | st.text())
 def test_any_text_can_be_read_and_a_single_clause_never_replaces_itself(text):
-    assert not changes.replaces(text, text) or len(changes.claims.read(text)) > 1
+    assert not changes.replaces(text, text) or len(claims.read(text)) > 1
 
 
 async def test_a_change_in_other_words_is_found_and_can_be_previewed(memory):
@@ -30,6 +30,12 @@ async def test_a_change_in_other_words_is_found_and_can_be_previewed(memory):
     assert len(await stored(memory)) == 2
     teacher = await memory.capture("u", Exchange("c", "I'm a teacher now."))
     assert [one.id for one in await memory.earlier("u", teacher.id)] == [nurse.id]
+
+
+async def test_an_ending_finds_its_fact_among_others(memory):
+    dog, job, *_ = await tell_all(memory, "We have a dog called Biscuit.", "I work at the bakery.", "I have a cat.")
+    assert await memory.would_replace("u", "We had to put Biscuit down.") == [dog]
+    assert await memory.would_replace("u", "I quit the bakery, I'm at Tesco now.") == [job]
 
 
 async def test_only_the_outdated_clause_gives_way(memory):

@@ -55,7 +55,9 @@ def test_a_period_never_ends_before_it_begins(text, today):
     ("text", "stated"),
     [
         ("I keep bees. Is that odd?", "I keep bees."),
-        ("My flight is on Friday, what should I pack?", "My flight is on Friday"),
+        ("My flight is on Friday, what should I pack?", "My flight is on Friday."),
+        ("my starter smells odd, is it dead? i call him Gerald", "my starter smells odd. i call him Gerald"),
+        ("I use Flask.\n```py\nd['total']\n```\nKeyError: 'total'", "I use Flask."),
         ("Can you remember that my gate code is 4471?", "Can you remember that my gate code is 4471?"),
         ("Will is my brother.", "Will is my brother."),
         ("Dr. Lee is in at 9 a.m. sharp.", "Dr. Lee is in at 9 a.m. sharp."),
@@ -80,11 +82,36 @@ def test_what_is_stated(text, stated):
         (["Where does my sister live?", "In Oslo."], "What about my brother?", "Where does my brother live?"),
         (["What is my dog called?"], "What time is it?", "What time is it?"),
         (["What is my dog called?"], "Does my sister like her job?", "Does my sister like her job?"),
+        (["When is my sister's birthday?"], "How old is she?", "How old is my sister?"),
+        (["When is my sister's birthday?"], "And my brother's?", "When is my brother's birthday?"),
+        (["What is my sister's dog called?"], "How old is he?", "How old is my sister's dog?"),
+        (["My wife and my son went to Paris."], "How old is he?", "How old is my son?"),
+        (["Remind me where Tom lives."], "What does he do?", "What does Tom do?"),
+        (["My brother bought a car."], "What colour is it?", "What colour is the car?"),
+        (["Where does my brother study?", "And how old is he?"], "Is he single?", "Is my brother single?"),
+        (["What colour is my car?"], "Is it going to rain?", "Is it going to rain?"),
+        (["Who wrote Hamlet?"], "When was he born?", "When was he born?"),
         ([], "How old is he?", "How old is he?"),
     ],
 )
 def test_follow_ups(dialogue, query, alone):
     assert followups.standalone(query, dialogue) == alone
+
+
+@pytest.mark.parametrize(
+    ("previous", "statement", "alone"),
+    [
+        ("My dentist appointment is on Monday.", "Actually it's Tuesday.", "My dentist appointment is Tuesday."),
+        ("My sister Ines is visiting.", "Her birthday is in May.", "My sister's birthday is in May."),
+        ("I have a dog called Rex.", "He's four.", "My dog is four."),
+        ("My dog is called Rex.", "Actually it's Tuesday.", None),
+        ("My car is red.", "It's lovely.", None),
+        ("My dad met my brother.", "He's ill.", None),
+        ("I love Paris.", "He's ill.", None),
+    ],
+)
+def test_a_statement_gets_its_subject_only_if_that_is_certain(previous, statement, alone):
+    assert followups.restated(statement, previous) == (alone or statement)
 
 
 @pytest.mark.parametrize(
