@@ -18,7 +18,7 @@ import psutil
 from memory_size import QUESTIONS, grow, sentence
 from sqlalchemy import func, insert, literal, select
 
-from memory import index
+from memory import indexes
 from memory.database import Database
 from memory.schema import memories, tables
 from memory.service import MemoryService
@@ -63,12 +63,12 @@ async def visit(data, users):
         report("Nobody active")
         report(f"{ACTIVE} users have come", await come(range(ACTIVE)))
         report("They ask again", await come(range(ACTIVE)))
-        usual, index.IDLE_SECONDS = index.IDLE_SECONDS, 0
+        usual, indexes.IDLE_SECONDS = indexes.IDLE_SECONDS, 0
         for start in range(ACTIVE, users, ACTIVE):
             memory._indexes.evict()  # as the housekeeping does, once the last group has been idle for long enough
             await come(range(start, min(start + ACTIVE, users)))
         report(f"All {users:,} have come, {ACTIVE} at a time")
-        index.IDLE_SECONDS = usual
+        indexes.IDLE_SECONDS = usual
         await come(range(users // 10))
         report(f"{users // 10} are active")
         await come(range(users))

@@ -10,11 +10,13 @@ from memory import cues, links, queries, ranking, reranking, sentences, store, w
 from memory.database import Scope
 from memory.encoders import Floats
 from memory.index import Index
+from memory.indexes import Indexes
 from memory.question import Question
 from memory.ranking import Candidate, Mask, Probe
-from memory.records import Hit, Memory, Step
+from memory.records import DERIVED, Hit, Memory, Step
 
 _SEEDS, _NAMED_READ, _NAMED_KEPT = 3, 3, 2
+_RELATED = 0.3  # cosine
 _MINE = re.compile(r"(?i)\b(?:my|our) ")
 _ASKS_THE_NAME = re.compile(r"(?i)\b(?:called|named?)\W*$|\bname of\b|^who(?: is|['’]s) (?:my|our)(?: \w+){1,2}\W*$")
 
@@ -97,6 +99,29 @@ def wander(scope: Scope, index: Index, hits: Sequence[Hit], allowed: Mask, steps
         allowed[_rows(index, hits)] = False
         allowed[index.rows(step.id for hit in hits for step in hit.path)] = False
     return found
+
+
+def related(scope: Scope, indexes: Indexes, memory: Memory, top_k: int) -> list[Hit]:
+    """What a memory is linked to or lies near in meaning, strongest first. A derived one has its sources."""
+    if memory.role == DERIVED:
+        return [Hit(source, 1.0, path=(Step(memory.id, "source"),)) for source in queries.sources(scope, memory.id)]
+    with indexes.current(scope) as index:
+        allowed = index["alive"] & index["current"]
+        linked = spread(scope, index, [Hit(memory, 1.0)], allowed, top_k, None, loose=True)
+    near = nearest(scope, indexes, store.embed([memory.text])[0], top_k + 1)
+    alike = (replace(hit, path=(Step(memory.id, "similar"),)) for hit in near if hit.score > _RELATED)
+    found = {hit.memory.id: hit for hit in (*alike, *linked) if hit.memory.id != memory.id}
+    return sorted(found.values(), key=lambda hit: -hit.score)[:top_k]
+
+
+def nearest(scope: Scope, indexes: Indexes, vector: Floats, count: int) -> list[Hit]:
+    """The current facts that lie nearest in meaning, scored by their cosine."""
+    with indexes.current(scope) as index:
+        standing = index["alive"] & index["current"] & index["is_fact"]
+        cosines = np.nan_to_num(index.dense.scores(vector, standing)).clip(0, 1)
+        scores = {int(index["id"][row]): float(cosines[row]) for row in ranking.best(cosines, standing, count)}
+    found = queries.by_id(scope, scores)
+    return [Hit(found[i], score) for i, score in scores.items() if i in found]
 
 
 def _rows(index: Index, hits: Sequence[Hit]) -> list[int]:

@@ -10,23 +10,21 @@ from functools import partial
 from pathlib import Path
 from typing import Concatenate, ParamSpec, Self, TypeVar
 
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
-from sqlalchemy import URL, Connection, Table, exc, inspect, make_url
+from sqlalchemy import URL, Connection, Table, exc, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 
+from memory import versions
 from memory.drafts import check_name
 from memory.postgres import Postgres
 from memory.records import StoreError
-from memory.schema import tables, users
+from memory.schema import users
 from memory.sqlite import Sqlite
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 FILE_NAME = "memory.sqlite"
+EVERYONE = "*"  # the scope's name for a read that is no one user's
 
 
 @dataclass(frozen=True)
@@ -60,6 +58,8 @@ def backend(data: Path, url: str | None) -> Sqlite | Postgres:
 
 
 class Database:
+    format = versions.CURRENT
+
     def __init__(self, data: Path, url: str | None = None, create: bool = True) -> None:
         """Brings an older format up to date. A newer, foreign or damaged store is refused untouched."""
         self.backend = backend(data, url)
@@ -171,23 +171,14 @@ class Database:
             raise StoreError(f"The memory database at {place} failed: {cause}") from None
 
     def _migrate(self, create: bool) -> None:
-        config = Config()
-        config.set_main_option("script_location", "memory:migrations")
-        scripts = ScriptDirectory.from_config(config)
-        self.format = str(scripts.get_current_head())
         with self.backend.inspecting() as connection:
-            if (found := _format(connection, scripts)) == self.format:
+            if (found := versions.read(connection)) == versions.CURRENT:
                 return
         if not (found or create):
             raise StoreError("This database holds no memory.")
         with self.engine.connect() as connection:
-            config.attributes["connection"] = connection
             self.backend.exclude_others(connection)
-            if _format(connection, scripts):  # read again under the lock: another process may have got here first
-                command.upgrade(config, "head")
-            else:
-                tables.create_all(connection)
-                command.stamp(config, "head")
+            versions.upgrade(connection)
             connection.commit()
 
 
@@ -196,13 +187,3 @@ def _make_folder(data: Path) -> None:
     if not any(data.iterdir()) and data.stat().st_mode & 0o077:  # a folder in other use keeps its mode
         with suppress(PermissionError):  # a mounted volume may belong to someone else
             data.chmod(0o700)
-
-
-def _format(connection: Connection, scripts: ScriptDirectory) -> str | None:
-    names = set(inspect(connection).get_table_names())  # first, since another process may be making the store just now
-    found = MigrationContext.configure(connection).get_current_revision()
-    if found and found not in {script.revision for script in scripts.walk_revisions()}:
-        raise StoreError(f"This memory was written by a newer Clarion (format {found}). Upgrade Clarion to open it.")
-    if not found and names & set(tables.tables):
-        raise StoreError("This database holds another program's tables. Give Clarion a database of its own.")
-    return found

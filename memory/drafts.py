@@ -5,14 +5,14 @@ import json
 import re
 import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import UTC, datetime, timedelta, timezone
 from typing import Any
 
 from dateutil import parser
 from sqlalchemy import Row
 
-from memory import claims, durability, sentences, words
+from memory import claims, durability, sentences, traits, words
 from memory.records import (
     DERIVED,
     DURABILITIES,
@@ -26,6 +26,7 @@ from memory.records import (
 )
 
 _LABELLED_BY = {"tag": "tags", "emotion": "emotions", "topic": "topic"}
+_AS_STORED = [field.name for field in fields(Memory) if field.name != "said_at"]
 _DEEPEST = 32
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -55,6 +56,7 @@ def draft(new: NewMemory) -> Draft:
         labels.add((DERIVED, derived_label(metadata["derived"], metadata["subject"])))
     if new.durability == "ephemeral":
         metadata["expires"] = durability.expiry(metadata).isoformat()
+    terms = f" {' '.join(words.terms(text))} "
     row = {
         "text": text,
         "role": new.role,
@@ -69,7 +71,8 @@ def draft(new: NewMemory) -> Draft:
         "key": hashed(new.key or uuid.uuid4().hex),
         "digest": words.digest(text, new.role, speaker),
         "is_fact": bool(stated),
-        "terms": f" {' '.join(words.terms(text))} ",
+        "terms": terms,
+        **traits.of(text, terms, said_at.date()),
     }
     return Draft(new, row, labels, fact, said_at)
 
@@ -85,19 +88,7 @@ def derived_label(kind: str, subject: str) -> str:
 
 def recorded(row: Row[Any]) -> Memory:
     said_at = row.said_at.replace(tzinfo=UTC).astimezone(timezone(timedelta(seconds=row.utc_offset)))
-    fields = (
-        "id",
-        "text",
-        "role",
-        "session_id",
-        "metadata",
-        "durability",
-        "superseded_by",
-        "source",
-        "key",
-        "mse_loss",
-    )
-    return Memory(said_at=said_at, **{name: getattr(row, name) for name in fields})
+    return Memory(said_at=said_at, **{name: getattr(row, name) for name in _AS_STORED})
 
 
 def hashed(key: str) -> str:

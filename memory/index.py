@@ -1,42 +1,38 @@
-"""Each user's search index, which lives in the process and follows the database."""
+"""One user's search index, which lives in the process and follows the database."""
 
 import math
-import re
 import threading
 import time
-from collections import OrderedDict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from datetime import UTC
+from collections.abc import Iterable, Sequence
 from functools import reduce
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Row, select
+from sqlalchemy import BigInteger, Row, cast, extract, select
 
-from memory import periods, queries, words
+from memory import queries, words
 from memory.database import Scope
 from memory.records import DERIVED
-from memory.schema import RESTORED, memories, tombstones, users, vectors
+from memory.schema import RESTORED, TRAITS, memories, tombstones, users, vectors
 from memory.signals import Keywords, Vectors
 from memory.store import DENSE_MODEL
 
-IDLE_SECONDS = 900
-MOST_ROWS = 300_000
 NOWHERE = -1
 
 _COLUMNS = {
     **dict.fromkeys(("id", "digest", "said_at"), np.int64),
-    # `event_first` and `event_last` are days after it was said: -1 for "yesterday". They are 0 unless it is `dated`.
     **dict.fromkeys(("utc_offset", "session", "speaker", "before", "after", "event_first", "event_last"), np.int32),
     **dict.fromkeys(("alive", "is_fact", "current", "assistant", "asks", "dated", "numbered"), np.bool_),
-    "personal": np.int8,  # 1 if it speaks more of the speaker, -1 if more of the listener
+    "personal": np.int8,
     "length": np.float32,
 }
-_ME, _YOU = frozenset(("i", "my", "me", "we", "our")), frozenset(("you", "your"))
-_NUMBER = re.compile(r"\d| (?:one|two|three|four|five|six|seven|eight|nine|ten|coupl|twice|first|second|third|few) ")
-_LETTERS = re.compile("[a-z]+")
+_RECORDS = select(
+    *memories.c["id", "digest", "utc_offset", "session_id", "speaker", "is_fact", "terms", *TRAITS],
+    cast(extract("epoch", memories.c.said_at), BigInteger).label("said_at"),
+    memories.c.superseded_by.is_(None).label("current"),
+    (memories.c.role == "assistant").label("assistant"),
+).where(memories.c.role != DERIVED)  # which only repeats its sources
 
 
 class Index:
@@ -58,10 +54,10 @@ class Index:
 
     def holding(self, phrase: str, most: float = math.inf) -> list[int]:
         """The rows that have each of its terms; none, if more than `most` have the rarest."""
-        terms = words.terms(phrase)
-        if not terms or min(map(self.keywords.count, terms)) > most:
+        each = [self.keywords.rows(term)[0] for term in words.terms(phrase)]
+        if not each or min(map(len, each)) > most:
             return []
-        rows = reduce(np.intersect1d, map(self.keywords.rows, terms))
+        rows = reduce(np.intersect1d, each)
         found: list[int] = rows[self["alive"][rows]].tolist()
         return found
 
@@ -90,72 +86,68 @@ class Index:
         self.speakers: dict[str, int] = {"": 0}
         self._columns: dict[str, NDArray[Any]] = {name: np.zeros(16, kind) for name, kind in _COLUMNS.items()}
         self._row_of: dict[int, int] = {}
-        self._last_in: dict[str, int] = {}
+        self._last_in: dict[str | None, int] = {}
         self._sessions: dict[str | int, int] = {}
-        self._searches = {DENSE_MODEL: (self.dense, set[int]())}
-        if self._latent_model:
-            self._searches[self._latent_model] = (self.latents, set())
 
     def _take(self, scope: Scope, ids: list[int]) -> None:
-        wanted = [column for column in memories.c if column.name not in ("metadata", "key", "source")]
-        for record in scope.connection.execute(select(*wanted).where(memories.c.id.in_(ids)).order_by(memories.c.id)):
-            if record.role == DERIVED:  # it only repeats its sources
-                continue
-            row = self._row_of.get(record.id)
-            if row is None or self._columns["digest"][row] != record.digest:
-                row = self._append(record, row)
-            self._columns["current"][row] = record.superseded_by is None
-        for model, (search, filled) in self._searches.items():
-            missing = [i for i in ids if i in self._row_of and self._row_of[i] not in filled]
-            query = select(vectors).where(vectors.c.memory_id.in_(missing), vectors.c.model == model)
-            if found := scope.connection.execute(query).all():
-                rows = [self._row_of[record.memory_id] for record in found for _ in range(record.shape[0])]
-                data = np.frombuffer(b"".join(record.data for record in found), np.float16)
-                search.add(rows, data.reshape(len(rows), -1).astype(np.float32))
-                filled.update(rows)
+        records = scope.connection.execute(_RECORDS.where(memories.c.id.in_(ids)).order_by(memories.c.id)).all()
+        fresh = []
+        for record in records:
+            if (row := self._row_of.get(record.id)) is not None and self["digest"][row] == record.digest:
+                self["current"][row] = record.current
+            else:
+                fresh.append(record)
+        if fresh:
+            self._append(fresh)
+        self._fill(scope, ids, DENSE_MODEL, self.dense)
+        if self._latent_model:
+            self._fill(scope, ids, self._latent_model, self.latents)
 
-    def _append(self, record: Row[Any], replaced: int | None) -> int:
-        row, columns = self.size, self._columns
-        if row == len(columns["id"]):
-            columns.update({name: np.resize(values, 2 * row) for name, values in columns.items()})
-        before, after = self._last_in.get(record.session_id, NOWHERE), NOWHERE
+    def _append(self, records: Sequence[Row[Any]]) -> None:
+        """A column at a time, since a whole index loads through here."""
+        values: dict[str, Any] = dict(zip(records[0]._fields, zip(*records, strict=True), strict=True))
+        ids, sessions, terms = values["id"], values["session_id"], [each.split() for each in values["terms"]]
+        values |= {
+            "session": [
+                self._sessions.setdefault(s or i, len(self._sessions)) for s, i in zip(sessions, ids, strict=True)
+            ],
+            "speaker": [self.speakers.setdefault(speaker, len(self.speakers)) for speaker in values["speaker"]],
+            "length": [*map(len, terms)],
+            "alive": True,
+            "before": NOWHERE,
+            "after": NOWHERE,
+        }
+        start, self.size = self.size, self.size + len(records)
+        if self.size > len(self._columns["id"]):
+            self._columns = {name: np.resize(column, 2 * self.size) for name, column in self._columns.items()}
+        for name in _COLUMNS:
+            self[name][start:] = values[name]
+        for row, (memory_id, session, held) in enumerate(zip(ids, sessions, terms, strict=True), start):
+            self._place(row, session, replaced=self._row_of.get(memory_id))
+            self.keywords.add(row, held)
+            self._row_of[memory_id] = row
+
+    def _place(self, row: int, session: str | None, replaced: int | None) -> None:
+        """At the end of its conversation, or where its old wording stood."""
+        columns, before, after = self._columns, self._last_in.get(session, NOWHERE), NOWHERE
         if replaced is not None:
             before, after = columns["before"][replaced], columns["after"][replaced]
             columns["alive"][replaced] = False
         while before != NOWHERE and not columns["alive"][before]:
             before = columns["before"][before]
-        terms, event = record.terms.split(), periods.find(record.text, record.said_on)
-        lean = sum((word in _ME) - (word in _YOU) for word in _LETTERS.findall(record.text.lower()))
-        values = {
-            "id": record.id,
-            "digest": record.digest,
-            "said_at": record.said_at.replace(tzinfo=UTC).timestamp(),
-            "utc_offset": record.utc_offset,
-            "session": self._sessions.setdefault(record.session_id or record.id, len(self._sessions)),
-            "speaker": self.speakers.setdefault(record.speaker, len(self.speakers)),
-            "before": before,
-            "after": after,
-            "event_first": (event.first - record.said_on).days if event else 0,
-            "event_last": (event.last - record.said_on).days if event else 0,
-            "alive": True,
-            "is_fact": record.is_fact,
-            "assistant": record.role == "assistant",
-            "asks": "?" in record.text,
-            "dated": event is not None,
-            "numbered": bool(_NUMBER.search(record.terms)),
-            "personal": (lean > 0) - (lean < 0),
-            "length": len(terms),
-        }
-        for name, value in values.items():
-            columns[name][row] = value
         self._link(before, row)
         self._link(row, after)
-        if record.session_id and after == NOWHERE:
-            self._last_in[record.session_id] = row
-        self.keywords.add(row, terms)
-        self._row_of[record.id] = row
-        self.size += 1
-        return row
+        if session and after == NOWHERE:
+            self._last_in[session] = row
+
+    def _fill(self, scope: Scope, ids: list[int], model: str, search: Vectors) -> None:
+        missing = [i for i in ids if i in self._row_of and self._row_of[i] not in search.held]
+        query = select(vectors.c.memory_id, vectors.c.shape[0].as_integer(), vectors.c.data)
+        if found := scope.connection.execute(
+            query.where(vectors.c.memory_id.in_(missing), vectors.c.model == model)
+        ).all():
+            rows = [self._row_of[memory_id] for memory_id, chunks, _ in found for _ in range(chunks)]
+            search.add(rows, np.frombuffer(b"".join(data for _, _, data in found), np.float16).reshape(len(rows), -1))
 
     def _drop(self, row: int) -> None:
         self._columns["alive"][row] = False
@@ -166,42 +158,3 @@ class Index:
             self._columns["after"][first] = second
         if second != NOWHERE:
             self._columns["before"][second] = first
-
-
-class Indexes:
-    """Loads a user's index on first use, and lets it go when they fall idle or others need the room."""
-
-    def __init__(self, latent_model: str | None) -> None:
-        self._latent_model = latent_model
-        self._loaded: OrderedDict[str, Index] = OrderedDict()
-        self._lock = threading.Lock()
-
-    def __contains__(self, user: str) -> bool:
-        return user in self._loaded
-
-    @contextmanager
-    def current(self, scope: Scope) -> Iterator[Index]:
-        with self._lock:
-            index = self._loaded.pop(scope.user, None) or Index(self._latent_model)
-            index.used_at = time.monotonic()
-            self._loaded[scope.user] = index
-        with index.lock:
-            index.follow(scope)
-            yield index
-
-    def warm(self, scope: Scope) -> None:
-        with self.current(scope):
-            self.evict()
-
-    def drop(self, user: str) -> None:
-        with self._lock:
-            self._loaded.pop(user, None)
-
-    def evict(self) -> None:
-        with self._lock:
-            rows = sum(index.size for index in self._loaded.values())
-            for user, index in list(self._loaded.items())[
-                :-1
-            ]:  # the last to be used stays, as a home's one user should
-                if rows > MOST_ROWS or time.monotonic() - index.used_at > IDLE_SECONDS:
-                    rows -= self._loaded.pop(user).size

@@ -6,7 +6,7 @@ Each is a memory with the role `derived`, tied to its sources by `origins`. It h
 import math
 import re
 from collections import Counter
-from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Sequence
+from collections.abc import AsyncGenerator, Callable, Iterable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
 from itertools import pairwise
@@ -16,7 +16,7 @@ from sqlalchemy import select
 from llm_adapters.protocol import Message, Prompt, ToolCall
 from memory import claims, cues, drafts, queries, sentences, words
 from memory.database import Scope
-from memory.records import DERIVED, Memory
+from memory.records import DERIVED, Idle, Memory
 from memory.schema import labels
 
 Model = Callable[[Prompt], AsyncGenerator[str | ToolCall, None]]
@@ -103,9 +103,7 @@ def statements(scope: Scope, ids: Iterable[int], subject: str) -> list[Statement
     return chosen
 
 
-async def chosen(
-    model: Model, offered: Sequence[Statement], count: int, idle: Callable[[], Awaitable[None]]
-) -> list[Statement]:
+async def chosen(model: Model, offered: Sequence[Statement], count: int, idle: Idle) -> list[Statement]:
     """The statements that the model's summary rests on. A sentence that no single one bears out counts for nothing."""
     asked = Message("user", "\n".join(statement.text for statement in offered))
     written, found = "", dict[Statement, None]()

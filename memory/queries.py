@@ -6,13 +6,13 @@ from datetime import UTC, date, datetime, time, timedelta
 from typing import Any, TypeVar
 
 import numpy as np
-from sqlalchemy import ColumnElement, Select, false, func, select
+from numpy.typing import NDArray
+from sqlalchemy import ColumnElement, Select, Text, cast, false, func, select
 
 from memory import drafts, periods, words
 from memory.database import Scope
-from memory.encoders import Floats
 from memory.records import DERIVED, Filters, History, Memory, NewMemory, UnknownMemory
-from memory.schema import labels, links, memories, origins, tombstones, vectors
+from memory.schema import labels, links, memories, origins, tombstones
 
 T = TypeVar("T")
 NEWEST_FIRST = (memories.c.said_at.desc(), memories.c.id.desc())
@@ -47,6 +47,12 @@ def by_id(scope: Scope, ids: Iterable[int]) -> dict[int, Memory]:
         for row in scope.connection.execute(select(memories).where(memories.c.id.in_(batch)))
         if row.user_id == scope.user
     }
+
+
+def unchanged(scope: Scope, listed: Sequence[Memory]) -> dict[int, Memory]:
+    """As they now stand, those that have been neither forgotten nor reworded since they were read."""
+    now = by_id(scope, (memory.id for memory in listed))
+    return {m.id: now[m.id] for m in listed if m.id in now and now[m.id].text == m.text}
 
 
 def one(scope: Scope, memory_id: int) -> Memory:
@@ -94,6 +100,12 @@ def page(scope: Scope, filters: Filters, timezone: str, limit: int, offset: int)
     order = list(scope.connection.scalars(ids))
     found = by_id(scope, order)
     return total, [found[i] for i in order if i in found]
+
+
+def passing(scope: Scope, wanted: Sequence[ColumnElement[bool]]) -> NDArray[np.int64]:
+    """The ids of those that meet the conditions. Fetched as one string, which is four times as quick as rows."""
+    joined = scope.connection.scalar(own(scope, func.aggregate_strings(cast(memories.c.id, Text), " ")).where(*wanted))
+    return np.fromstring(joined or "", np.int64, sep=" ")
 
 
 def conditions(scope: Scope, filters: Filters, timezone: str) -> list[ColumnElement[bool]]:
@@ -145,14 +157,6 @@ def known_keys(scope: Scope, keys: Iterable[str]) -> set[str]:
             select(table.c.key).where(table.c.user_id == scope.user, table.c.key.in_(batch))
         )
     }
-
-
-def latents(scope: Scope, listed: Sequence[Memory], model: str) -> dict[int, Floats]:
-    """For those whose text is as stored: a hit that was cut down must not be answered from the whole."""
-    stored = by_id(scope, (memory.id for memory in listed))
-    ids = [memory.id for memory in listed if memory.id in stored and stored[memory.id].text == memory.text]
-    rows = scope.connection.execute(select(vectors).where(vectors.c.memory_id.in_(ids), vectors.c.model == model))
-    return {row.memory_id: np.frombuffer(row.data, np.float16).astype(np.float32).reshape(row.shape) for row in rows}
 
 
 def all_ids(scope: Scope) -> list[int]:

@@ -1,17 +1,21 @@
 """What goes into the memory and what comes out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
-ROLES = ("user", "assistant", "exchange", "note", "document")
+Role = Literal["user", "assistant", "exchange", "note", "document"]
+Durability = Literal["permanent", "persistent", "standard", "ephemeral"]  # the longest first
+Signal = Literal["keyword", "dense", "latent"]
+ROLES, DURABILITIES, SIGNALS = get_args(Role), get_args(Durability), get_args(Signal)
 DERIVED = "derived"  # the role of what sleep writes
-DURABILITIES = ("permanent", "persistent", "standard", "ephemeral")
-SIGNALS = ("keyword", "dense", "latent")
 MAX_TEXT = 100_000
 MAX_METADATA = 64_000
 MAX_NAME = 256
+
+Idle = Callable[[], Awaitable[None]]  # returns once no turn is live
+Progress = Callable[[list[Any]], Iterable[Any]]  # wraps the steps of a long job, as `tqdm` does
 
 
 class InvalidInput(ValueError):
@@ -118,6 +122,9 @@ class Filters:
     since: date | None = None
     until: date | None = None
     search: str | None = None
+
+
+UNFILTERED = Filters()
 
 
 @dataclass(frozen=True)

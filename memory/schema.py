@@ -18,7 +18,8 @@ from sqlalchemy import (
 )
 
 tables = MetaData()
-RESTORED = 2**32  # a restore raises revisions by at least this, which tells a running server's indexes to start afresh
+RESTORED = 2**32  # a restore or a reindex raises revisions by this, which tells every index to start afresh
+TRAITS = ("dated", "event_first", "event_last", "asks", "numbered", "personal")
 
 
 def _memory(name: str = "memory_id") -> Column[int]:
@@ -53,6 +54,12 @@ memories = Table(
     Column("is_fact", Boolean, nullable=False),
     Column("untagged", Boolean, nullable=False, default=False),  # waits for its emotions and topic
     Column("mse_loss", Float, nullable=False, default=0.0),
+    Column("dated", Boolean, nullable=False),  # it names a period
+    Column("event_first", Integer, nullable=False),  # that period, in days after `said_on`: -1 for "yesterday"
+    Column("event_last", Integer, nullable=False),
+    Column("asks", Boolean, nullable=False),
+    Column("numbered", Boolean, nullable=False),
+    Column("personal", Integer, nullable=False),  # 1 if it speaks more of the speaker, -1 if more of the listener
     Column("terms", Text, nullable=False),
     Column("text", Text, nullable=False),
     Column("metadata", JSON, nullable=False),

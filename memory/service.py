@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import logging
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 from llm_adapters.beacon import Beacon
 from llm_adapters.protocol import AdapterError
 from memory import (
+    association,
     capture,
     drafts,
     encoders,
@@ -25,13 +25,27 @@ from memory import (
     reranking,
     store,
 )
-from memory.backfill import Backfill, as_read
+from memory.backfill import Backfill
 from memory.conversations import Conversations
 from memory.database import Database
 from memory.enrich import Enrichment, enrich
-from memory.index import Indexes
+from memory.indexes import Indexes
+from memory.latents import Latents
 from memory.question import understand
-from memory.records import SIGNALS, Exchange, Filters, Hit, InvalidInput, Memory, NewMemory, Stats, StoreError, Verdict
+from memory.records import (
+    SIGNALS,
+    UNFILTERED,
+    Exchange,
+    Filters,
+    Hit,
+    InvalidInput,
+    Memory,
+    NewMemory,
+    Progress,
+    Stats,
+    StoreError,
+    Verdict,
+)
 from memory.sleep import Sleep
 from memory.writing import Writer
 
@@ -40,12 +54,9 @@ if TYPE_CHECKING:
     from llm_adapters.scheduler import Scheduler
     from memory.clara import Clara
 
-log = logging.getLogger(__name__)
-
 _CAPTURE_PATIENCE = 0.03  # seconds that a recall waits for a commit, before it reads the exchange from RAM
 _HOUSEKEEPING = 20  # seconds
 _RECALLED = 0.5  # the least score of a hit that strengthens its links
-_UNFILTERED = Filters()
 
 
 class MemoryService:
@@ -66,7 +77,8 @@ class MemoryService:
         self._indexes = Indexes(clara.identity if clara else None)
         self._captures = capture.Captures()
         self._writer = Writer(database, self._indexes, idle)
-        self._backfill = Backfill(database, idle, local, clara)
+        self._latents = Latents(database, clara) if clara else None
+        self._backfill = Backfill(database, idle, local, self._latents)
         self._together = links.Together(database)
         self.sleep = Sleep(database, idle)
         self.conversations = Conversations(database, self._captures.settled)
@@ -82,9 +94,10 @@ class MemoryService:
         local: "LocalModel | None" = None,
         clara: "Clara | None" = None,
         min_score: float | None = None,
+        create: bool = True,
     ) -> AsyncIterator[Self]:
         """Leaving commits every capture. With a `scheduler`, as in a server, models load now and not at first use."""
-        opened = await asyncio.to_thread(Database, Path(data), database)
+        opened = await asyncio.to_thread(Database, Path(data), database, create)
         service = cls(Path(data), opened, scheduler, local, clara, min_score)
         background = asyncio.create_task(service._backfill.run(_HOUSEKEEPING, service._keep_house))
         try:
@@ -101,7 +114,8 @@ class MemoryService:
     async def store(self, user: str, new: NewMemory) -> Memory:
         """On disk and recallable on return. An exact repeat gives back the memory that is there."""
         self.sleep.stir()
-        return await self._compressed(user, await self._writer.store(user, new))
+        memory = await self._writer.store(user, new)
+        return await self._latents.with_latents(user, memory) if self._latents else memory
 
     async def store_many(self, user: str, batch: Sequence[NewMemory]) -> int:
         """Store those whose keys are new, giving way to live turns. Cancelling keeps what was committed."""
@@ -135,37 +149,25 @@ class MemoryService:
         user: str,
         query: str,
         *,
-        top_k: int = 5,
-        min_score: float | None = None,
         dialogue: Sequence[str] = (),
         timezone: str = "UTC",
-        facts_only: bool = False,
+        min_score: float | None = None,
         signals: Sequence[str] = SIGNALS,
-        filters: Filters = _UNFILTERED,
-        associate: bool = False,
-        wander: int = 0,
+        **options: Any,
     ) -> tuple[list[Hit], list[Hit]]:
-        """The hits, best first, and with `associate` what they lead to; `wander` goes so many steps further.
-
-        `dialogue` resolves a follow-up. With `facts_only`, each text is cut to what still stands.
-        """
+        """The hits, best first, and their associations. `dialogue` resolves a follow-up; see `recall.Search` too."""
         self.sleep.stir()
         if not signals or not set(signals) <= set(SIGNALS):
             raise InvalidInput(f"signals must be one or more of {', '.join(SIGNALS)}.")
         if set(signals) == {"latent"} and not self.clara:
             raise InvalidInput("The latent signal needs CLaRa: start the server with --clara.")
-        question, latent = understand(followups.standalone(drafts.storable(query), dialogue), timezone), None
-        if self.clara and "latent" in signals:
-            try:
-                latent = await self.clara.encode_query(question.text)
-            except AdapterError as error:
-                log.warning("Recall goes on without latents: %s", error)
+        question = understand(followups.standalone(drafts.storable(query), dialogue), timezone)
+        latent = await self._latents.of_query(question.text) if self._latents and "latent" in signals else None
         await self._captures.flush(user, _CAPTURE_PATIENCE)
         least = self.min_score if min_score is None else min_score
-        unsaved = self._captures.unsaved(user)
-        search = recall.Search(question, top_k, least, signals, facts_only, filters, latent, unsaved, associate, wander)
+        search = recall.Search(question, least, latent, self._captures.unsaved(user), signals, **options)
         hits, associations = await self.database.read(user, recall.run, self._indexes, search)
-        if not facts_only:  # a turn recalls on speculation too; what its reply drew on counts when it is captured
+        if not search.facts_only:  # a turn recalls on speculation too; what its reply drew on counts once captured
             self._together.note(user, [hit.memory.id for hit in hits if hit.score >= _RECALLED])
         return hits, associations
 
@@ -173,17 +175,11 @@ class MemoryService:
         self, user: str, query: str, hits: Sequence[Hit], max_tokens: int = 48
     ) -> AsyncGenerator[str, None]:
         """CLaRa's answer from the latents of these hits. Nothing, without CLaRa or without hits."""
-        if not self.clara or not hits:
-            return
-        listed = [hit.memory for hit in hits]
-        latents = await self.database.read(user, queries.latents, listed, self.clara.identity)
-        if missing := [memory for memory in listed if memory.id not in latents]:
-            made = await self.clara.compress([as_read(memory) for memory in missing])
-            latents |= {memory.id: one.latents for memory, one in zip(missing, made, strict=True)}
-        pieces = self.clara.answer(query, [latents[memory.id] for memory in listed], max_tokens)
-        async with contextlib.aclosing(pieces):
-            async for piece in pieces:
-                yield piece
+        if self._latents and hits:
+            pieces = self._latents.answer(user, query, [hit.memory for hit in hits], max_tokens)
+            async with contextlib.aclosing(pieces):
+                async for piece in pieces:
+                    yield piece
 
     async def would_replace(self, user: str, text: str) -> list[Memory]:
         """The current facts that this statement would supersede. Stores nothing."""
@@ -222,10 +218,10 @@ class MemoryService:
 
     async def related(self, user: str, memory: Memory, top_k: int = 6) -> list[Hit]:
         await self._together.save()
-        return await self.database.read(user, recall.related, self._indexes, memory, top_k)
+        return await self.database.read(user, association.related, self._indexes, memory, top_k)
 
     async def page(
-        self, user: str, filters: Filters = _UNFILTERED, *, limit: int = 20, offset: int = 0, timezone: str = "UTC"
+        self, user: str, filters: Filters = UNFILTERED, *, limit: int = 20, offset: int = 0, timezone: str = "UTC"
     ) -> tuple[int, list[Memory]]:
         """How many match, and a page of them, newest first."""
         await self._captures.flush(user, _CAPTURE_PATIENCE)
@@ -239,7 +235,8 @@ class MemoryService:
     ) -> Memory:
         await self._writer.edit(user, memory_id, text, durability)
         self._backfill.wake()
-        return await self._compressed(user, await self.get(user, memory_id))
+        memory = await self.get(user, memory_id)
+        return await self._latents.with_latents(user, memory) if self._latents else memory
 
     async def matching(self, user: str, query: str, timezone: str = "UTC", *, guess: bool = True) -> list[Memory]:
         """What this description would erase, best first. A `guess` goes by meaning too, so have the user confirm it."""
@@ -261,10 +258,9 @@ class MemoryService:
         await self.database.scrub()
         return erased
 
-    async def reindex(self, user: str) -> None:
+    async def reindex(self, user: str, progress: Progress = iter) -> None:
         """Make the user's terms, labels and vectors again from their texts."""
-        await self._backfill.reindex(user)
-        self._indexes.drop(user)
+        await self._backfill.reindex(user, progress)
 
     async def count(self, user: str) -> int:
         return await self.database.read(user, queries.count)
@@ -276,7 +272,7 @@ class MemoryService:
 
     async def shape(self, user: str, memory: Memory) -> list[int]:
         """Of the memory's latents, or of its vector if it has none."""
-        latents = await self.database.read(user, queries.latents, [memory], self.clara.identity) if self.clara else {}
+        latents = await self._latents.stored(user, [memory]) if self._latents else {}
         return list(latents[memory.id].shape) if latents else [store.DIMENSION]
 
     async def known_keys(self, user: str, keys: Iterable[str]) -> set[str]:
@@ -303,15 +299,6 @@ class MemoryService:
         self._indexes.evict()
         await self._together.save()
         await self.sleep.expire()
-
-    async def _compressed(self, user: str, memory: Memory) -> Memory:
-        if not self.clara:
-            return memory
-        try:
-            await self._backfill.compress(user, [memory], background=False)
-        except AdapterError as error:
-            log.warning("A memory's latents are left for later: %s", error)
-        return await self.get(user, memory.id)
 
 
 def _load_models() -> None:

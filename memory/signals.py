@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import faiss
@@ -11,35 +11,31 @@ from numpy.typing import NDArray
 
 from memory.encoders import Floats
 
-_COUNT_BITS = 3  # a posting is the row number, then how often the term occurs in it
 _NEAREST = 2000
 _K1, _B = 1.2, 0.5
 
 
 class Keywords:
     def __init__(self) -> None:
-        self._postings: dict[str, array[int]] = {}
+        self._postings = defaultdict[str, "array[int]"](lambda: array("I"))  # a row for each time that a term occurs
 
     def add(self, row: int, terms: Iterable[str]) -> None:
-        for term, count in Counter(terms).items():
-            if term not in self._postings:
-                self._postings[term] = array("I")
-            self._postings[term].append(row << _COUNT_BITS | min(count, 2**_COUNT_BITS - 1))
+        for term in terms:
+            self._postings[term].append(row)
 
-    def count(self, term: str) -> int:
-        return len(self._postings.get(term, ()))
-
-    def rows(self, term: str) -> NDArray[np.integer]:
-        return np.array(self._postings.get(term, ()), np.uint32) >> _COUNT_BITS
+    def rows(self, term: str) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Those that hold the term, and how often each does."""
+        postings = np.array(self._postings.get(term, ()), np.intp)
+        starts = np.flatnonzero(np.diff(postings, prepend=-1))
+        return postings[starts], np.diff(starts, append=len(postings))
 
     def scores(self, terms: Iterable[str], lengths: Floats, alive: NDArray[np.bool_]) -> tuple[Floats, Floats]:
         """Each row's BM25, and the share of the terms that it holds, weighted by their rarity."""
         scores, held, whole = np.zeros_like(lengths), np.zeros_like(lengths), 1e-9
         total, average = int(alive.sum()), max(float(lengths.mean()), 1.0)
         for term in sorted(set(terms)):
-            postings = np.array(self._postings.get(term, ()), np.uint32)
-            postings = postings[alive[postings >> _COUNT_BITS]]
-            rows, counts = postings >> _COUNT_BITS, postings & (2**_COUNT_BITS - 1)
+            rows, counts = self.rows(term)
+            rows, counts = rows[alive[rows]], counts[alive[rows]]
             rarity = math.log((total + 1) / max(len(rows), 0.5))
             scores[rows] += rarity * counts * (_K1 + 1) / (counts + _K1 * (1 - _B + _B * lengths[rows] / average))
             held[rows] += rarity
@@ -57,8 +53,9 @@ class Vectors:
         self._bound = bound
         self._index: faiss.IndexScalarQuantizer | None = None
         self._rows = array("I")
+        self.held: set[int] = set()
 
-    def add(self, rows: Sequence[int], vectors: Floats) -> None:
+    def add(self, rows: Sequence[int], vectors: NDArray[np.floating]) -> None:
         faiss.omp_set_num_threads(1)  # it is set per thread, and OpenMP's idle workers spin
         if self._index is None:
             kind = faiss.ScalarQuantizer.QT_8bit_uniform if self._bound else faiss.ScalarQuantizer.QT_fp16
@@ -67,6 +64,7 @@ class Vectors:
                 self._index.train(np.outer([-self._bound, self._bound], np.ones(vectors.shape[1])).astype(np.float32))
         self._index.add(_unit(vectors))
         self._rows.extend(rows)
+        self.held.update(rows)
 
     def scores(self, query: Floats, among: NDArray[np.bool_]) -> Floats:
         """The cosines of the nearest rows `among` those marked, and NaN for every other row."""
@@ -82,7 +80,7 @@ class Vectors:
         return scores
 
 
-def _unit(vectors: Floats) -> Floats:
-    vectors = vectors.astype(np.float32)
-    unit: Floats = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
+def _unit(vectors: NDArray[np.floating]) -> Floats:
+    unit = vectors.astype(np.float32)
+    faiss.normalize_L2(unit)
     return unit

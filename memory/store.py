@@ -99,7 +99,7 @@ def supersede(scope: Scope, old: Iterable[int], new: int) -> None:
 
 def drop_derived(scope: Scope, ids: Iterable[int]) -> None:
     """Drop what sleep derived from these, and any of them that it derived. The next sleep writes it anew."""
-    for batch in queries.batches(ids):
+    for batch in queries.batches(queries.by_id(scope, ids)):
         citing = scope.connection.scalars(select(origins.c.memory_id).where(origins.c.origin_id.in_(batch))).all()
         drop_derived(scope, [m.id for m in queries.by_id(scope, citing).values() if m.role == DERIVED])
         scope.connection.execute(delete(memories).where(memories.c.id.in_(batch), memories.c.role == DERIVED))
@@ -134,10 +134,15 @@ def reword(scope: Scope, memory_id: int, text: str, embedded: Floats) -> None:
         revised(old, key=None, durability=lasting, history=History(replaced_by=old.key, drew_on=[old.key])),
         embedded[0],
     )
-    rewrite(scope, memory_id, revised(old, text=text))
     drop_derived(scope, [memory_id])
-    scope.connection.execute(delete(vectors).where(vectors.c.memory_id == memory_id))
-    attach(scope, memory_id, DENSE_MODEL, embedded[1:])
+    renew(scope, replace(old, text=text), embedded[1])
+
+
+def renew(scope: Scope, memory: Memory, vector: Floats) -> None:
+    """Write the memory again with all that follows from its text. Its latents are left to the background."""
+    rewrite(scope, memory.id, revised(memory))
+    scope.connection.execute(delete(vectors).where(vectors.c.memory_id == memory.id))
+    attach(scope, memory.id, DENSE_MODEL, vector[None])
 
 
 def annotate(scope: Scope, memory_id: int, metadata: dict[str, Any]) -> None:

@@ -10,10 +10,10 @@ from sqlalchemy.exc import DBAPIError
 
 from memory.database import Database
 from memory.records import InvalidInput
-from memory.schema import tables
+from memory.schema import TRAITS, tables
 
 _SECRET = "access_"
-_INTERNAL = ("revision", "digest", "key", "terms", "untagged")
+_INTERNAL = ("revision", "digest", "key", "terms", "untagged", *TRAITS)
 _READING = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
 _RULE = "One SELECT at a time may run, over the views that `clarion sql` lists."
 

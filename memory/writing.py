@@ -1,26 +1,26 @@
 """The way in: models work on a memory first, then one short transaction stores it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from memory import capture, changes, claims, drafts, envelope, gate, queries, recall, sentences, store
+from memory import association, capture, changes, claims, drafts, envelope, gate, queries, sentences, store
 from memory.database import Database, Scope
 from memory.drafts import Draft
 from memory.durability import pinned_if_asked
 from memory.encoders import Floats
-from memory.index import Indexes
-from memory.records import DERIVED, MAX_TEXT, Exchange, InvalidInput, Memory, NewMemory
+from memory.indexes import Indexes
+from memory.records import DERIVED, MAX_TEXT, Exchange, Idle, InvalidInput, Memory, NewMemory
 
 _SLICE = 16  # texts embedded between two looks for a live turn
-_BATCH = 256  # memories in one transaction
+_BATCH = 128  # memories in one transaction
 _NEAREST = 8
 
 
 class Writer:
-    def __init__(self, database: Database, indexes: Indexes, idle: Callable[[], Awaitable[None]]) -> None:
+    def __init__(self, database: Database, indexes: Indexes, idle: Idle) -> None:
         self._database, self._indexes, self._idle = database, indexes, idle
 
     async def store(self, user: str, new: NewMemory) -> Memory:
@@ -28,20 +28,21 @@ class Writer:
         return await self._database.write(user, _store, draft, vector, [memory.id for memory in replaced])
 
     async def store_many(self, user: str, many: Sequence[NewMemory]) -> int:
-        added = 0
-        for batch in queries.batches(many, _BATCH):
-            known = await self._database.read(user, queries.known_keys, [new.key for new in batch if new.key])
-            drafted: list[Draft] = []
-            vectors = []
-            for part in queries.batches((new for new in batch if new.key not in known), _SLICE):
-                await self._idle()
-                drafted += (fresh := await asyncio.to_thread(list, map(drafts.draft, part)))
-                vectors.append(await asyncio.to_thread(embed, fresh))
-            if drafted:
-                await self._idle()
-                added += await self._database.write(user, store.add_unknown, drafted, np.concatenate(vectors))
-                if user in self._indexes:  # or the next live turn would have all the catching up to do
-                    await self._database.read(user, self._indexes.warm)
+        """Each batch is written while the next is embedded."""
+        added, batches = 0, queries.batches(many, _BATCH)
+        embedding = asyncio.create_task(self._embedded(user, next(batches, [])))
+        try:
+            for following in [*batches, []]:
+                drafted, vectors = await embedding
+                embedding = asyncio.create_task(self._embedded(user, following))
+                if drafted:
+                    await self._idle()
+                    added += await self._database.write(user, store.add_unknown, drafted, np.stack(vectors))
+                    if user in self._indexes:  # or the next live turn would have all the catching up to do
+                        await self._database.read(user, self._indexes.warm)
+        finally:
+            embedding.cancel()
+            await asyncio.gather(embedding, return_exceptions=True)
         return added
 
     async def keep(self, user: str, new: NewMemory, exchange: Exchange) -> Memory:
@@ -78,6 +79,15 @@ class Writer:
         if durability:
             await self._database.write(user, store.set_durability, memory_id, durability)
 
+    async def _embedded(self, user: str, batch: list[NewMemory]) -> tuple[list[Draft], list[Floats]]:
+        known = await self._database.read(user, queries.known_keys, [new.key for new in batch if new.key])
+        drafted, vectors = list[Draft](), list[Floats]()
+        for part in queries.batches((new for new in batch if new.key not in known), _SLICE):
+            await self._idle()
+            drafted += (fresh := await asyncio.to_thread(list, map(drafts.draft, part)))
+            vectors.extend(await asyncio.to_thread(embed, fresh))
+        return drafted, vectors
+
     def _prepare(self, scope: Scope, new: NewMemory) -> tuple[Draft, Floats, list[Memory]]:
         if new.role != "document":
             new = replace(new, text=_unwrapped(new.text))
@@ -92,7 +102,7 @@ class Writer:
         vector = embed([draft])[0] if vector is None else vector
         return [
             old
-            for old in (hit.memory for hit in recall.nearest(scope, self._indexes, vector, _NEAREST))
+            for old in (hit.memory for hit in association.nearest(scope, self._indexes, vector, _NEAREST))
             if old.role != "document" and old.speaker == draft.row["speaker"] and old.said_at <= draft.said_at
             if changes.replaces(sentences.stated(old.text, old.role), draft.fact)
         ]

@@ -19,6 +19,7 @@ from runtime import guard
 from runtime.api import memory_shapes as shapes
 
 _STATUS = {InvalidInput: 422, UnknownMemory: 404, StoreError: 503, AdapterError: 503}
+_SEARCH_OPTIONS = {"top_k", "min_score", "dialogue", "timezone", "facts_only", "signals", "associate", "wander"}
 _PREVIEW = 100
 
 
@@ -34,7 +35,7 @@ class Route(APIRoute):
             except RequestValidationError as error:
                 causes = (f"{'.'.join(map(str, cause['loc']))}: {cause['msg']}" for cause in error.errors()[:5])
                 raise HTTPException(422, "; ".join(causes).encode(errors="replace").decode()) from None
-            except (InvalidInput, UnknownMemory, StoreError, AdapterError) as error:
+            except tuple(_STATUS) as error:
                 status = next(status for kind, status in _STATUS.items() if isinstance(error, kind))
                 raise HTTPException(status, str(error)) from None
 
@@ -95,9 +96,8 @@ async def store(request: Request, body: shapes.Store) -> shapes.Stored:
 async def retrieve(request: Request, body: shapes.Retrieve) -> shapes.Retrieved:
     """The most relevant memories, best first, with a summary of the best of them."""
     memory, user, began = _memory(request), user_of(request, body.user_id), time.perf_counter()
-    options = body.model_dump(include={"top_k", "min_score", "dialogue", "timezone", "facts_only", "signals"})
-    options |= {"filters": body.filters, "associate": body.associate, "wander": body.wander}
-    hits, associations = await memory.search(user, body.query, **options)
+    options = body.model_dump(include=_SEARCH_OPTIONS)
+    hits, associations = await memory.search(user, body.query, filters=body.filters, **options)
     search_ms, began = _ms(began), time.perf_counter()
     used = [hit for hit in hits if not hit.memory.superseded_by or hit is hits[0]][: body.gen_top_k]
     if memory.clara:

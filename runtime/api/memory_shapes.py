@@ -5,11 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field
 
-from memory.records import MAX_NAME, MAX_TEXT, Filters, Hit, Memory, Step
+from memory.records import MAX_NAME, MAX_TEXT, SIGNALS, Durability, Filters, Hit, Memory, Role, Signal, Step
 
 Text = Annotated[str, Field(max_length=MAX_TEXT)]
-Durability = Literal["permanent", "persistent", "standard", "ephemeral"]
-Signal = Literal["keyword", "dense", "latent"]
 Tokens = Annotated[int, Field(ge=1, le=4096)]
 
 
@@ -42,7 +40,7 @@ class Listing(Filtered):
 
 class Store(ForUser):
     text: Text
-    role: Literal["user", "assistant", "exchange", "note", "document"] = "user"
+    role: Role = "user"
     session_id: str | None = None
     metadata: dict[str, Any] | None = Field(
         None, description="Free. `timestamp` is when it was said; `speaker`, `source`, `tags` are searchable."
@@ -60,7 +58,7 @@ class Retrieve(Filtered):
     max_tokens: Tokens | None = None
     debug: bool = True
     min_score: float | None = Field(None, ge=0, le=1, description="The default drops unrelated hits; 0 keeps all.")
-    signals: list[Signal] = Field(["keyword", "dense", "latent"], min_length=1)
+    signals: list[Signal] = Field([*SIGNALS], min_length=1)
     dialogue: list[Text] = Field([], max_length=100, description="The latest utterances, to resolve a follow-up.")
     facts_only: bool = Field(False, description="Only what the user or their documents state, and is still true.")
     associate: bool = Field(False, description="Add `associations`: the memories that the hits lead to.")

@@ -11,17 +11,8 @@ from typing import TYPE_CHECKING, Any
 import click
 import tzlocal
 
-from memory.records import (
-    DURABILITIES,
-    ROLES,
-    Filters,
-    InvalidInput,
-    Memory,
-    NewMemory,
-    StoreError,
-    UnknownMemory,
-)
-from runtime import options
+from memory.records import DURABILITIES, ROLES, Filters, Memory, NewMemory
+from runtime import options, terminal
 
 if TYPE_CHECKING:
     from memory.service import MemoryService
@@ -44,13 +35,10 @@ def _operation(work: Callable[..., Awaitable[None]]) -> click.Command:
         from memory.service import MemoryService
 
         async def opened() -> None:
-            async with MemoryService.open(data, database) as memory:
+            async with MemoryService.open(data, database, create=work.__name__ == "store") as memory:
                 await work(memory, **arguments)
 
-        try:
-            asyncio.run(opened())
-        except (InvalidInput, UnknownMemory, StoreError) as error:
-            raise click.ClickException(str(error)) from None
+        asyncio.run(opened())
 
     return command.command(work.__name__.rstrip("_"))(options.data(options.database(options.user(run))))
 
@@ -67,6 +55,10 @@ def _filtered(work: Callable[..., Any]) -> Callable[..., Any]:
     return decorated
 
 
+def _counted(memories: int) -> str:
+    return "1 memory" if memories == 1 else f"{memories:,} memories"
+
+
 def _show(memory: Memory, timezone: str, as_json: bool = False, score: float | None = None) -> None:
     from memory.periods import local
 
@@ -74,20 +66,24 @@ def _show(memory: Memory, timezone: str, as_json: bool = False, score: float | N
         scored = {} if score is None else {"score": score}
         click.echo(json.dumps(asdict(memory) | {"said_at": memory.said_at.isoformat()} | scored, ensure_ascii=False))
         return
-    text = "".join(character if character.isprintable() else " " for character in memory.text)
-    notes = [memory.role] * (memory.role != "user") + [f"replaced by {memory.superseded_by}"] * bool(
-        memory.superseded_by
-    )
-    fields = [f"{memory.id:>6}", *([] if score is None else [f"{score:.2f}"]), f"{local(memory.said_at, timezone):%F}"]
-    click.echo("  ".join([*fields, text, *(f"({note})" for note in notes)]))
+    fields = [f"{memory.id:>6}", "" if score is None else f"{score:.2f}", f"{local(memory.said_at, timezone):%F}"]
+    remarks = [
+        memory.role if memory.role != "user" else "",
+        memory.durability if memory.durability != "standard" else "",
+        f"replaced by {memory.superseded_by}" if memory.superseded_by else "",
+    ]
+    fields += [terminal.printable(memory.text), *(f"({remark})" for remark in remarks if remark)]
+    click.echo("  ".join(filter(None, fields)))
 
 
 @_operation
 @click.argument("text")
-@click.option("--role", type=click.Choice(ROLES), default="user")
+@click.option("--role", type=click.Choice(ROLES), default="user", help="Whose words they are.")
 @click.option("--conversation", help="The conversation that it belongs to.")
-@click.option("--tag", "tags", multiple=True)
-@click.option("--durability", type=click.Choice(DURABILITIES), default="standard")
+@click.option("--tag", "tags", multiple=True, help="A label to filter by. May be repeated.")
+@click.option(
+    "--durability", type=click.Choice(DURABILITIES), default="standard", help="Only an ephemeral one expires."
+)
 @click.option("--supersedes", type=int, multiple=True, metavar="ID", help="A memory that this one replaces.")
 async def store(
     memory: "MemoryService", user: str, conversation: str | None, tags: tuple[str, ...], **fields: Any
@@ -99,7 +95,7 @@ async def store(
 
 @_operation
 @click.argument("query")
-@click.option("--top-k", type=click.IntRange(1, 1000), default=5)
+@click.option("--top-k", type=click.IntRange(1, 1000), default=5, help="The most to show.")
 @options.option("--min-score", type=click.FloatRange(0, 1), help="The least relevance to show; 0 shows all.")
 @_filtered
 async def recall(
@@ -123,8 +119,8 @@ async def recall(
 
 @_operation
 @click.option("--search", help="Words that must all occur.")
-@click.option("--limit", type=click.IntRange(0, 10**9), default=20)
-@click.option("--offset", type=click.IntRange(0), default=0)
+@click.option("--limit", type=click.IntRange(0, 10**9), default=20, help="The most to show.")
+@click.option("--offset", type=click.IntRange(0), default=0, help="How many to skip.")
 @_filtered
 async def list_(
     memory: "MemoryService", user: str, limit: int, offset: int, timezone: str, as_json: bool, **filters: Any
@@ -133,7 +129,7 @@ async def list_(
     total, found = await memory.page(user, Filters(**filters), limit=limit, offset=offset, timezone=timezone)
     for one in found:
         _show(one, timezone, as_json)
-    click.echo(f"{len(found)} of {total}", err=True)
+    click.echo(f"{len(found):,} of {_counted(total)}", err=True)
 
 
 @_operation
@@ -145,6 +141,8 @@ async def edit(
     memory: "MemoryService", user: str, memory_id: int, text: str | None, pin: bool | None, timezone: str
 ) -> None:
     """Reword or pin a memory. The old wording stays as an earlier version."""
+    if text is None and pin is None:
+        raise click.UsageError("Give the new TEXT, --pin or --unpin.")
     durability = None if pin is None else "permanent" if pin else "standard"
     _show(await memory.edit(user, memory_id, text=text, durability=durability), timezone)
 
@@ -169,33 +167,37 @@ async def forget(
     """Erase the memories that QUERY describes, those with the given ids, or all."""
     if [bool(query), bool(ids), everything].count(True) != 1:
         raise click.UsageError("Give exactly one of QUERY, --id and --all.")
-    found = (
-        await memory.matching(user, query, timezone, guess=not yes)
-        if query
-        else [await memory.get(user, i) for i in ids]
-    )
+    if everything:
+        if not yes:
+            total = _counted(await memory.count(user))
+            click.confirm(f"Erase all that is kept of the user {user} ({total}, every conversation)?", abort=True)
+        click.echo(f"Forgot {_counted(await memory.forget_all(user, allow_reimport=allow_reimport))}.")
+        return
+    found = [await memory.get(user, memory_id) for memory_id in ids]
+    found += await memory.matching(user, query, timezone, guess=not yes) if query else []
+    if not found:
+        click.echo("No memory matches that, so nothing was erased.")
+        return
     for one in found:
         _show(one, timezone)
-    if (total := await memory.count(user) if everything else len(found)) and not yes:
-        click.confirm(f"Erase {total} for good?", abort=True)
-    if everything:
-        await memory.forget_all(user, allow_reimport=allow_reimport)
-    else:
-        await memory.forget(user, [one.id for one in found])
-    click.echo(f"Forgot {total}.")
+    if not yes:
+        click.confirm(f"Erase {_counted(len(found))} for good?", abort=True)
+    click.echo(f"Forgot {_counted(len(await memory.forget(user, [one.id for one in found])))}.")
 
 
 @_operation
 async def reindex(memory: "MemoryService", user: str) -> None:
     """Make the search terms and vectors again from the stored texts."""
-    await memory.reindex(user)
-    click.echo(f"Reindexed {await memory.count(user)}.")
+    from tqdm import tqdm
+
+    await memory.reindex(user, functools.partial(tqdm, disable=None, leave=False, delay=0.5))
+    click.echo(f"Reindexed {_counted(await memory.count(user))}.")
 
 
 @_operation
 async def stats(memory: "MemoryService", user: str) -> None:
     """Print how much is stored."""
     found = await memory.stats(user)
-    click.echo(
-        f"memories  {found.total}\npending   {found.pending}\nmodel     {memory.model_name}\ndata      {memory.data}"
-    )
+    shown = {"memories": found.total, "pending": found.pending, "model": memory.model_name, "data": memory.data}
+    for name, value in shown.items():
+        click.echo(f"{name:10}{value}")

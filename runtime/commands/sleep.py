@@ -1,16 +1,14 @@
 """`clarion sleep`"""
 
 import asyncio
-import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from llm_adapters.protocol import AdapterError
-from memory.records import InvalidInput, StoreError
-from runtime import options
+from runtime import options, terminal
 from runtime.settings import Settings
 
 if TYPE_CHECKING:
@@ -36,29 +34,26 @@ def command(user: str | None, light: bool, **flags: Any) -> None:
     """
     if light and flags["deep"]:
         raise click.UsageError("Give --light or --deep, not both.")
-    if hasattr(os, "nice"):
-        os.nice(19)  # before any thread starts, so that they all give way to a server's callers
-    try:
+    with terminal.in_background():
         asyncio.run(_sleep(Settings(**flags), user, light))
-    except (AdapterError, InvalidInput, StoreError) as error:
-        raise click.ClickException(str(error)) from None
-    except KeyboardInterrupt:
-        click.echo("\nStopped. What was done is kept, and the same command goes on from there.", err=True)
-        raise SystemExit(130) from None
 
 
 async def _sleep(settings: Settings, user: str | None, light: bool) -> None:
+    from tqdm import tqdm
+
     from memory.service import MemoryService
 
-    async with MemoryService.open(settings.data, settings.database) as memory:
+    async with MemoryService.open(settings.data, settings.database, create=False) as memory:
         if not (users := [each for each in await memory.sleep.users() if user in (None, each)]):
-            click.echo("Nothing is stored yet.")
+            click.echo(f"Nothing is stored for the user {user}." if user else "Nothing is stored yet.")
             return
         with _author(settings, light) as author:
             for each in users:
-                done = await memory.sleep.run(each, author)
+                done = await memory.sleep.run(
+                    each, author, partial(tqdm, desc=each, disable=None, leave=False, delay=0.5)
+                )
                 told = ", ".join(f"{what} {count}" for what, count in (done or {}).items()) or "nothing to do"
-                click.echo(f"{each}: {'another process is at it' if done is None else told}")
+                click.echo(f"{each}: {'another process is consolidating it' if done is None else told}")
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import pytest
 
 from llm_adapters.protocol import AdapterError
 from llm_adapters.scheduler import Scheduler
-from memory.records import Exchange
+from memory.records import Exchange, NewMemory
 from memory.service import MemoryService
 from tests.memory.clara import tiny
 from tests.memory.telling import recalled, tell, tell_all
@@ -79,6 +79,21 @@ async def test_a_failing_model_costs_neither_the_memory_nor_its_recall(tmp_path,
             await tell(memory, FACTS[0])
             assert await recalled(memory, "my dog") == [FACTS[0]]
             assert (await memory.stats("u")).pending == 1
+        await until(lambda: settled(memory))
+
+
+async def test_background_work_outlives_a_failed_chore(tmp_path, clara, monkeypatch):
+    async def failing():
+        monkeypatch.undo()
+        failed.set()
+        raise KeyError
+
+    async with MemoryService.open(tmp_path, clara=clara) as memory:
+        failed = asyncio.Event()
+        monkeypatch.setattr(memory.sleep, "expire", failing)
+        await memory.store_many("u", [])
+        await failed.wait()
+        await memory.store_many("u", [NewMemory(FACTS[0])])
         await until(lambda: settled(memory))
 
 

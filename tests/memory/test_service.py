@@ -6,14 +6,16 @@ import sqlite3
 import stat
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
-from sqlalchemy import create_mock_engine
+from alembic.script import ScriptDirectory
+from sqlalchemy import create_mock_engine, update
 
-from memory import index
+from memory import indexes, versions
 from memory.database import FILE_NAME
 from memory.records import Exchange, InvalidInput, Line, NewMemory, StoreError
-from memory.schema import tables
+from memory.schema import TRAITS, memories, tables
 from memory.service import MemoryService
 from tests.memory.telling import on_disk, recalled, stored, tell, tell_all
 
@@ -132,6 +134,33 @@ async def test_the_next_recall_sees_another_processs_writes_and_deletes(memory):
         assert await recalled(memory, "bees") == []
 
 
+async def test_a_reindex_reaches_a_running_server(memory):
+    await tell(memory, "I keep bees.")
+    await memory.database.write("u", lambda scope: scope.connection.execute(update(memories).values(terms=" old ")))
+    assert await recalled(memory, "bees", signals=["keyword"]) == []
+    async with MemoryService.open(memory.data) as other:
+        await other.reindex("u")
+    assert await recalled(memory, "bees", signals=["keyword"]) == ["I keep bees."]
+
+
+async def test_a_reindex_that_is_stopped_leaves_every_vector(memory):
+    def stopping(batches):
+        yield batches[0]
+        raise InterruptedError
+
+    await memory.store_many("u", [NewMemory(f"Parcel {n} arrived.") for n in range(70)])
+    with pytest.raises(InterruptedError):
+        await memory.reindex("u", stopping)
+    assert len(await recalled(memory, "delivery", signals=["dense"], top_k=100, min_score=0)) == 70
+
+
+async def test_an_import_keeps_its_order_and_what_came_before_a_bad_memory(memory):
+    said = [f"Parcel {n} arrived." for n in range(200)]
+    with pytest.raises(InvalidInput, match="text"):
+        await memory.store_many("u", [*map(NewMemory, said), NewMemory(" ")])
+    assert await stored(memory) == said[:128]
+
+
 async def test_concurrent_writers_lose_nothing(memory):
     async with MemoryService.open(memory.data) as other:
         await asyncio.gather(*(tell((memory, other)[n % 2], f"Parcel {n} arrived.") for n in range(20)))
@@ -141,7 +170,7 @@ async def test_concurrent_writers_lose_nothing(memory):
 async def test_an_idle_index_is_let_go_and_comes_back(memory, monkeypatch):
     await tell(memory, "I keep bees.")
     await memory.warm("u")
-    monkeypatch.setattr(index, "IDLE_SECONDS", 0)
+    monkeypatch.setattr(indexes, "IDLE_SECONDS", 0)
     await memory.warm("other")
     assert "u" not in memory._indexes
     assert await recalled(memory, "bees") == ["I keep bees."]
@@ -165,6 +194,27 @@ async def test_a_store_that_cannot_be_understood_is_refused_untouched(tmp_path, 
         async with MemoryService.open(tmp_path):
             pass
     assert file.read_bytes() == before
+
+
+async def test_the_first_format_is_migrated(memory):
+    def rows(scope):
+        return scope.connection.execute(memories.select().order_by(memories.c.id)).all()
+
+    def as_first_format(scope):
+        for name in TRAITS:
+            scope.connection.exec_driver_sql(f"ALTER TABLE memories DROP COLUMN {name}")
+        scope.connection.exec_driver_sql("UPDATE alembic_version SET version_num = '0001'")
+
+    await tell_all(memory, "I bought two kilns last week.", "Are you well?")
+    before = await memory.database.read("u", rows)
+    await memory.database.write("u", as_first_format)
+    async with MemoryService.open(memory.data) as again:
+        assert await again.database.read("u", rows) == before
+
+
+def test_every_revision_is_known():
+    revisions = ScriptDirectory(Path(versions.__file__).with_name("migrations")).walk_revisions()
+    assert [script.revision for script in revisions] == [*reversed(versions.KNOWN)]
 
 
 def test_the_schema_compiles_for_postgresql():

@@ -63,6 +63,13 @@ async def test_forgetting_a_source_takes_what_was_derived_bytes_and_all(memory, 
     assert b"marisol" not in on_disk(memory)
 
 
+async def test_another_user_cannot_supersede_a_note_away(memory, told):
+    await memory.sleep.run("u", Author())
+    before = await texts(memory)
+    await memory.capture("other", Exchange("c", "I keep bees.", supersedes=[told[0].id]))
+    assert await texts(memory) == before
+
+
 async def test_a_note_that_the_user_forgot_does_not_come_back(memory, told):
     await memory.sleep.run("u", Author())
     await memory.forget("u", [(await derived(memory))["note garden"].id])

@@ -69,8 +69,8 @@ async def test_nothing_is_written_once_damage_is_found(file_store, monkeypatch, 
     async with MemoryService.open(*file_store) as memory:
         await tell(memory, "I keep bees.")
     whole = bytearray(file_store.file.read_bytes())
-    page = whole.index(b"I keep bees.") // 4096 * 4096
-    whole[page : page + 4096] = bytes(4096)
+    page = whole.index(b"I keep bees.") // sqlite.PAGE_BYTES * sqlite.PAGE_BYTES
+    whole[page : page + sqlite.PAGE_BYTES] = bytes(sqlite.PAGE_BYTES)
     file_store.file.write_bytes(whole)
     monkeypatch.setattr(sqlite, "CHECKED_BYTES", len(whole) * checked)
     with pytest.raises(DamagedStore, match="clarion restore"):

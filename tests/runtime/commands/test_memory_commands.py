@@ -9,15 +9,19 @@ def test_every_operation(tmp_path):
     def run(*arguments, **options):
         return CliRunner().invoke(main, ["memory", *arguments, "--data", str(tmp_path)], **options)
 
+    assert "no memory in" in run("list").stderr
+    assert not any(tmp_path.iterdir())
     assert run("store", "My dog is called Biscuit.", "--tag", "pets").stdout == "1\n"
     assert run("store", "I keep bees.").stdout == "2\n"
     assert json.loads(run("recall", "What is my dog called?", "--json").stdout)["id"] == 1
-    assert "Waffle" in run("edit", "1", "My dog is called Waffle.", "--pin").stdout
+    assert "Waffle.  (permanent)" in run("edit", "1", "My dog is called Waffle.", "--pin").stdout
     assert "bees" not in run("list", "--tag", "pets", "--since", "2020-01-01").stdout
     assert "no memory 7" in run("edit", "7", "Nothing").stderr
+    assert "--pin" in run("edit", "1").stderr
+    assert "nothing was erased" in run("forget", "volcanoes", "--yes").stdout
     assert run("forget", "bees", input="n\n").exit_code == 1
     assert "bees" in run("list").stdout
-    assert "Forgot 1." in run("forget", "bees", input="y\n").stdout
-    assert "Reindexed 2." in run("reindex").stdout
-    assert "Forgot 2." in run("forget", "--all", "--yes").stdout
+    assert "Forgot 1 memory." in run("forget", "bees", input="y\n").stdout
+    assert "Reindexed 2 memories." in run("reindex").stdout
+    assert "Forgot 2 memories." in run("forget", "--all", "--yes").stdout
     assert "memories  0" in run("stats").stdout
