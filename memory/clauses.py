@@ -50,8 +50,8 @@ _CHANGED = any_of(
     r"|became|become|promoted|got (?:married|engaged|(?:a|the) job)|started (?:working|at|with)"
 )
 _ONLY_ANNOUNCES = re.compile(
-    r"(?i)(?:i|we) (?:have |had )?(?:changed|switched|moved|relocated|got a new|was wrong|got that wrong|made a mistake)"
-    r"(?: (?:jobs?|house|home|out|my mind))*|no|\W*"
+    r"(?i)(?:i|we) (?:have |had )?(?:changed|switched|moved|relocated|got a new|was wrong|got that wrong"
+    r"|made a mistake)(?: (?:jobs?|house|home|out|my mind))*|no|\W*"
 )
 _SUPPOSED = re.compile(r"(?i)\b(?:if|unless|suppose)\b|[\"“]")
 

@@ -73,7 +73,7 @@ def standalone(query: str, dialogue: Sequence[str]) -> str:
 def restated(statement: str, previous: str) -> str:
     """With its opening pronoun replaced from the previous line. It will be kept as fact, so in doubt it stays."""
     plain, previous = sentences.plain(statement), sentences.plain(previous[:500])
-    if not (opening := _OPENING.match(plain)):
+    if len(plain) > 500 or not (opening := _OPENING.match(plain)):
         return statement
     word, rest = (opening[1] or opening[3]).lower(), plain[opening.end() :]
     if word == "it":
@@ -115,7 +115,7 @@ def _candidates(pronoun: str, text: str) -> list[str]:
 
 def _mentions(text: str, places: bool = True) -> list[str]:
     """The things and the names in a text, in order and as the user would put them."""
-    names, found = cues.names(text), []
+    names, found = cues.names(text), list[str]()
     for match in _MENTION.finditer(text.replace("’", "'")):
         if match["thing"]:
             owner = match["owner"].lower()
