@@ -5,6 +5,8 @@ from contextlib import aclosing
 from dataclasses import replace
 from pathlib import Path
 
+import torch
+
 from llm_adapters.engine.chat import Chat
 from llm_adapters.engine.decoder import Decoder, model_work, words
 from llm_adapters.engine.linear import Placement
@@ -27,8 +29,13 @@ class LocalModel:
 
         @model_work()
         def load() -> Decoder:
-            config, chat = read_config(folder), Chat(folder)
-            decoder = Decoder(Network(config, open_weights(folder), placement), chat, scheduler)
+            chat, threads = Chat(folder), torch.get_num_threads()
+            torch.set_num_threads(1)  # quantizing is thousands of small steps, and on a busy machine each would wait
+            try:
+                network = Network(read_config(folder), open_weights(folder), placement)
+            finally:
+                torch.set_num_threads(threads)
+            decoder = Decoder(network, chat, scheduler)
             decoder.prepare(None)
             return decoder
 

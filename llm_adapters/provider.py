@@ -27,6 +27,7 @@ _CAUSES = {
     404: "does not know this model or address: check --deep PROVIDER:MODEL and --deep-url",
     413: "found the request too large",
     429: "is rate limiting this key",
+    503: "is not ready: it may still be loading its model",
     529: "is overloaded",
 }
 
@@ -44,7 +45,9 @@ def failures(name: str, sdk_error: type[Exception]) -> Iterator[None]:
         yield
     except (sdk_error, httpx2.HTTPError) as error:
         status = getattr(error, "status_code", 200)  # an error in mid-stream comes with 200
-        if status != 200:
+        if status == 400 and re.search(r"context (?:size|length|window)|prompt is too long", str(error)):
+            cause = "cannot read a prompt this long: give it a larger context (HTTP 400)"
+        elif status != 200:
             cause = f"{_CAUSES.get(status, 'failed')} (HTTP {status})"
         elif isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout):
             cause = "could not be reached"

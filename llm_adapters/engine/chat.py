@@ -7,13 +7,14 @@ from pathlib import Path
 from jinja2 import TemplateError
 from transformers import AutoTokenizer
 
+from llm_adapters.engine.weights import read_config
 from llm_adapters.history import tidy, without_tools
 from llm_adapters.protocol import AdapterError, Prompt
 
 
 class Chat:
     def __init__(self, folder: Path, added: Sequence[str] = ()) -> None:
-        self.tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        self.tokenizer = AutoTokenizer.from_pretrained(folder, config=read_config(folder), trust_remote_code=False)
         if not self.tokenizer.chat_template:
             raise AdapterError(f"The model in {folder} has no chat template. Use its Instruct version.")
         self.tokenizer.add_tokens(list(added), special_tokens=True)

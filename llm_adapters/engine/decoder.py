@@ -42,7 +42,7 @@ class Decoder:
         self.network, self.chat, self._scheduler = network, chat, scheduler
         on_gpu = network.placement.on_gpu
         self._graphs = Graphs(network) if (on_gpu if tuned is None else tuned) else None
-        self._prefixes = Prefixes(network.cache, 2 * CONTEXT)
+        self._prefixes = Prefixes(network.cache, 2 * CONTEXT if on_gpu else CONTEXT)
         self._live_slice, self._background_slice = (PACK, PACK) if on_gpu else (128, 32)
         self._ends = {chat.tokenizer.eos_token_id, *np.ravel(network.config.eos_token_id).tolist()}
 

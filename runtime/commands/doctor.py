@@ -3,6 +3,7 @@
 import platform
 from collections.abc import Iterator
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -15,6 +16,15 @@ if TYPE_CHECKING:
 
 _LIBRARIES = ("torch", "transformers", "bitsandbytes", "ctranslate2", "onnxruntime", "faiss-cpu", "faiss-gpu")
 _PRECISIONS = {"none": "unquantized", "cpu-int8": "int8", "int8": "int8 (bitsandbytes)", "int4": "int4 (bitsandbytes)"}
+_MISTRAL_7B = SimpleNamespace(
+    hidden_size=4096,
+    intermediate_size=14336,
+    num_hidden_layers=32,
+    num_attention_heads=32,
+    num_key_value_heads=8,
+    vocab_size=32000,
+    tie_word_embeddings=False,
+)
 
 
 class _NotCached(Exception):
@@ -24,12 +34,11 @@ class _NotCached(Exception):
 @click.command()
 @options.data
 @options.option("--local-model", metavar="ID", help="As for `clarion serve`.")
-@options.option("--device", help="As for `clarion serve`.")
-@options.option("--quantization", help="As for `clarion serve`.")
+@options.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), help="As for `clarion serve`.")
+@options.option("--quantization", type=click.Choice(["auto", "none", "int8", "int4"]), help="As for `clarion serve`.")
 def command(data: Path, local_model: str, device: str, quantization: str) -> None:
     """Report what this machine has and what a server would use. Nothing is downloaded."""
     import psutil
-    from transformers import MistralConfig
 
     from llm_adapters.registry import providers
     from runtime import hardware
@@ -41,6 +50,15 @@ def command(data: Path, local_model: str, device: str, quantization: str) -> Non
         problems.append(str(error))
     libraries = hardware.installed(_LIBRARIES)
     whisper_on_card = bool(card) and hardware.load_cublas()
+    try:
+        local_plan = _local_plan(local_model, quantization, card)
+    except AdapterError as error:
+        local_plan = "cannot be used"
+        problems.append(str(error))
+    try:
+        clara_plan = _plan(_MISTRAL_7B, quantization, card, clara=True)
+    except AdapterError as error:  # no problem unless it is asked for
+        clara_plan = str(error)
     answer = {True: "on", False: "declined", None: "off unless --clara is given"}[hardware.remembered_answer(data)]
     report = {
         "System": f"{platform.system()} {platform.machine()}, Python {platform.python_version()}",
@@ -49,8 +67,8 @@ def command(data: Path, local_model: str, device: str, quantization: str) -> Non
         "Libraries": ", ".join(f"{name} {version}" for name, version in libraries.items()),
         "Data folder": str(data),
         "Whisper": "cuda" if whisper_on_card else "cpu",
-        "Local model": f"{local_model}: {_local_plan(local_model, quantization, card)}",
-        "CLaRa 7B": f"{answer}; with it: {_plan(MistralConfig(), quantization, card, clara=True)}",
+        "Local model": f"{local_model}: {local_plan}",
+        "CLaRa 7B": f"{answer}; with it: {clara_plan}",
         "Providers": ", ".join(sorted(providers())),
     }
     for name, value in report.items():
@@ -87,15 +105,10 @@ def _local_plan(name: str, quantization: str, card: "Card | None") -> str:
         return _plan(read_config(fetch_model(name, notice=refuse)), quantization, card, clara=False)
     except _NotCached:
         return f"{'cuda' if card else 'cpu'}, to be downloaded at the first start"
-    except AdapterError as error:
-        return str(error)
 
 
 def _plan(config: Any, quantization: str, card: "Card | None", *, clara: bool) -> str:
     from runtime.hardware import place
 
-    try:
-        placement = place(config, quantization, card, clara=clara)
-    except AdapterError as error:
-        return str(error)
+    placement = place(config, quantization, card, clara=clara)
     return f"{placement.device}, {_PRECISIONS[placement.precision]}"

@@ -1,4 +1,5 @@
 import asyncio
+import json
 
 import pytest
 import torch
@@ -38,6 +39,14 @@ def test_the_arithmetic_is_that_of_transformers(tmp_path, family, extra):
     ids = torch.arange(40)
     found = network.head(network(network.embed(ids), ids, ids * 0, 40, None))
     torch.testing.assert_close(found, model(ids[None]).logits[0], atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("scaling", [None, {"type": "linear", "factor": 2.0}, {"rope_type": "linear", "factor": 2.0}])
+def test_an_older_configuration_is_read_as_transformers_reads_it(tmp_path, scaling):
+    old = {"model_type": "llama", "num_attention_heads": 4, "rope_theta": 5e5, "rope_scaling": scaling}
+    (tmp_path / "config.json").write_text(json.dumps(old))
+    ours, theirs = read_config(tmp_path), AutoConfig.from_pretrained(tmp_path)
+    assert (ours.rope_parameters, ours.num_key_value_heads) == (theirs.rope_parameters, theirs.num_key_value_heads)
 
 
 def test_int8_keeps_small_values_beside_an_outlier():

@@ -111,4 +111,4 @@ async def test_a_server_can_give_the_words_with_the_local_model_behind_it(model,
     prompt = ask("What is the capital of France?")
     assert [await say(served, prompt, opening="Ah."), await say(served, prompt)] == ["It is Paris.", ""]
     assert "Ah." in provider_server.requests[0].body["messages"][-1]["content"]
-    assert await say(served, prompt) == await say(model, prompt)
+    assert await say(served, prompt, opening="It is") == " Paris."

@@ -99,6 +99,12 @@ def test_a_bad_choice_says_what_to_do(monkeypatch, plugin, spec, url, advice):
         open_adapter(spec, url)
 
 
+async def test_a_prompt_that_is_too_long_is_named_as_such(provider_server):
+    provider_server.script(Reply(status=400, error="request (900 tokens) exceeds the available context size"))
+    with pytest.raises(AdapterError, match="larger context"):
+        await say(open_adapter("compatible", provider_server.url()))
+
+
 def test_no_sdk_is_imported_until_it_is_chosen():
     code = "import sys, llm_adapters.registry; print({'openai', 'anthropic', 'torch'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -74,6 +74,11 @@ def test_doctor_on_a_cpu(tmp_path):
     assert all(part in result.output for part in ("Whisper      cpu", "to be downloaded", "No problems"))
 
 
+def test_doctor_counts_a_model_that_cannot_be_used_as_a_problem(tmp_path):
+    result = CliRunner().invoke(doctor, ["--data", tmp_path, "--device", "cpu", "--local-model", "./nowhere"])
+    assert (result.exit_code, "Problem: There is no folder ./nowhere" in result.output) == (1, True)
+
+
 def test_doctor_finds_a_faiss_mix_and_missing_cublas(with_card, tmp_path, monkeypatch):
     monkeypatch.setattr(hardware, "installed", lambda _: {"faiss-cpu": "1", "faiss-gpu": "1"})
     monkeypatch.setattr(hardware, "load_cublas", lambda: False)
