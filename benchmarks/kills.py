@@ -26,7 +26,7 @@ from sqlalchemy import select
 
 from memory import encoders, gate
 from memory.database import Database
-from memory.importers.importer import Importer
+from memory.importers import importer
 from memory.records import DERIVED, Exchange, NewMemory
 from memory.schema import memories, vectors
 from memory.service import MemoryService
@@ -34,6 +34,7 @@ from memory.sleep import Author
 
 NAMES = ("Marisol", "Tobias", "Ingrid", "Kwame", "Priya", "Anselm", "Noor")
 MESSAGES = 300
+IMPORT_BATCH = 150  # so that some of an import is acknowledged before a kill
 FINISHED = "finished"
 
 
@@ -52,7 +53,8 @@ async def capture(memory, user, say, _scratch):
 
 
 async def ingest(memory, user, say, scratch):
-    async for progress in Importer(memory, user, UTC).paths([scratch / "conversations.json"]):
+    importer._BATCH = IMPORT_BATCH
+    async for progress in importer.Importer(memory, user, UTC).paths([scratch / "conversations.json"]):
         for number in range(progress.added + progress.known):
             say(fact("chat", number))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sqlalchemy import Connection, Table, bindparam, delete, func, insert, select, update
+from sqlalchemy import Connection, MetaData, Table, bindparam, delete, func, insert, select, update
 
 from memory.database import Database, url_of
 from memory.records import InvalidInput
@@ -38,8 +38,13 @@ def copy(source: Database, target: Database, replace: bool = False) -> None:
         revision = max(side.scalar(select(func.max(users.c.revision))) or 0 for side in (old, new))
         for table in reversed(held):
             new.execute(delete(table))
+        if attached := old.dialect.name == new.dialect.name == "sqlite":  # so that no row passes through Python
+            new.exec_driver_sql("ATTACH ? AS source", (old.engine.url.database,))
         for table in tables.sorted_tables:
-            _copy_table(old, new, table)
+            if attached:
+                new.execute(insert(table).from_select(table.c.keys(), table.to_metadata(MetaData(), "source").select()))
+            else:
+                _copy_table(old, new, table)
             # A forgotten memory's id must never be given again, so the counter is copied and not worked out.
             if (column := table.autoincrement_column) is not None:
                 counters = source.backend.last_id(old, table), target.backend.last_id(new, table)

@@ -19,7 +19,7 @@ from memory.records import NewMemory
 if TYPE_CHECKING:
     from memory.service import MemoryService
 
-_BATCH = 128  # small enough that a live caller's write never waits long for the database
+_BATCH = 512  # several of the store's transactions, so that it can embed one while it writes another
 
 
 class Importer:

@@ -27,10 +27,6 @@ def command(file: Path | None, data: Path, database: str | None, user: str, form
 
     `clarion ingest` imports JSON Lines back whole. Markdown is for reading.
     """
-    from memory.database import FILE_NAME
-
-    if not database and not (data / FILE_NAME).exists():
-        raise click.ClickException(f"There is no memory in {data}. Name its folder with --data.")
     file = None if file == Path("-") else file
     if file and file.exists() and not (force and file.is_file()):
         raise click.ClickException(f"{file} exists. Choose another name, or replace a file with --force.")
@@ -53,7 +49,7 @@ async def _export(data: Path, database: str | None, user: str, form: str, output
             count += 1
             yield pair
 
-    async with MemoryService.open(data, database) as memory:
+    async with MemoryService.open(data, database, create=False) as memory:
         if not await memory.count(user):  # a mistyped name must not replace a file with an empty one
             raise click.ClickException(f"The user {user} has no memories. {await others(memory, user)}".strip())
         async for piece in FORMATS[form](counted(memory.everything(user))):

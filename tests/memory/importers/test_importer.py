@@ -53,11 +53,12 @@ async def test_a_later_export_adds_only_what_is_new_and_only_for_its_user(memory
     assert await texts(memory) == ["I keep bees", "I have a dog"]
 
 
-async def test_a_stopped_import_resumes(memory, tmp_path):
-    said = [f"Shelf {number}" for number in range(150)]
+async def test_a_stopped_import_resumes(memory, tmp_path, monkeypatch):
+    monkeypatch.setattr("memory.importers.importer._BATCH", 8)
+    said = [f"Shelf {number}" for number in range(20)]
     path = write(tmp_path / "conversations.json", [gpt(*said)])
     async with aclosing(Importer(memory, "ann", UTC).paths([path])) as steps:
-        assert 0 < (await anext(steps)).added < 150
+        assert 0 < (await anext(steps)).added < 20
     await ingest(memory, path)
     assert await texts(memory) == said
 
