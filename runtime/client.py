@@ -9,6 +9,8 @@ import click
 from runtime.options import option
 from runtime.settings import Settings
 
+_NO_KEY = "The key is missing, unknown to that server or revoked. Give one with --key or CLARION_KEY."
+
 
 def _address(given: str) -> str:
     """The server's root, from any of its addresses that someone might paste."""
@@ -51,4 +53,4 @@ def refused(url: str, status: int, body: bytes) -> click.ClickException:
         cause = None
     if status == 404 or not isinstance(cause, str):
         return click.ClickException(f"{url} does not answer as Clarion does (status {status}). Check --url.")
-    return click.ClickException(f"{cause} Give a key with --key or CLARION_KEY." if status == 401 else cause)
+    return click.ClickException(_NO_KEY if status == 401 else cause)

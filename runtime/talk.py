@@ -26,15 +26,18 @@ class TalkError(Exception):
 async def talk(socket: ClientConnection, typing: bool, recording: bytes | None) -> bytes:
     """By keyboard, from a recording, or else by microphone. Returns the reply audio that no loudspeaker played."""
     client = Client(socket, live=recording is None)
-    async with asyncio.TaskGroup() as tasks:
-        receiving = tasks.create_task(client.receive())
-        if typing:
-            await client.type()
-        elif recording is not None:
-            await client.play(recording)
-        else:
-            await client.listen()
-        receiving.cancel()
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            receiving = tasks.create_task(client.receive())
+            if typing:
+                await client.type()
+            elif recording is not None:
+                await client.play(recording)
+            else:
+                await client.listen()
+            receiving.cancel()
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
     return bytes(client.unplayed)
 
 

@@ -1,4 +1,4 @@
-"""How much a client may send and hold. Each limit is far above real use, and is listed in docs/security.md."""
+"""How much a client may send and hold. Each limit is far above real use, and is listed in docs/limits.md."""
 
 MIB = 2**20
 

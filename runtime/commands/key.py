@@ -31,9 +31,8 @@ def _operation(work: Callable[..., Coroutine[Any, Any, None]]) -> click.Command:
         from memory.database import Database
 
         # Only `create` begins a store: a mistyped folder must not pass for a server without keys.
-        if creating := work.__name__ == "create":
+        with Database(data, database, create=work.__name__ == "create") as opened:
             make_private(data)
-        with Database(data, database, create=creating) as opened:
             asyncio.run(work(opened, **arguments))
 
     return command.command(work.__name__.rstrip("_"))(options.data(options.database(run)))

@@ -51,8 +51,8 @@ def command(
     with suppress(KeyboardInterrupt):
         try:
             replies = asyncio.run(call())
-        except* TalkError as errors:
-            raise click.ClickException(str(errors.exceptions[0])) from None
+        except TalkError as error:
+            raise click.ClickException(str(error)) from None
         if wav and not replies:
             raise click.ClickException(f"There was no reply. Is there speech in {wav}?")
         if save:

@@ -111,7 +111,9 @@ class Session(BaseModel):
     clarion: Extension = Field(default_factory=Extension)
 
     def updated(self, changes: dict[str, Any]) -> "Session":
-        return Session.model_validate(_merged(self.model_dump(), changes))
+        """Only what changes is checked again, since a long list of tools would slow every response."""
+        merging = self.model_dump(include={name for name, value in changes.items() if isinstance(value, dict)})
+        return Session.model_validate(dict(self) | _merged(merging, changes))
 
     def caller(self) -> Caller:
         return Caller(self.clarion.user_id, self.clarion.conversation_id, self.clarion.timezone)

@@ -47,7 +47,8 @@ class Remote:
                     self.tried.set()
                     await self._lost.wait()
             except Exception as error:  # someone else's program can fail in any way
-                log.warning("The MCP server %r cannot be reached (%s); trying again later.", self._name, _kind(error))
+                if pause == FIRST_RETRY_S:  # once for each outage
+                    log.warning("The MCP server %r cannot be reached (%s); retrying.", self._name, _kind(error))
             self._client = None
             self.tried.set()
             await asyncio.sleep(pause)

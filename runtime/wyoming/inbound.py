@@ -3,7 +3,7 @@
 import asyncio
 from typing import Any, Literal, cast
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 from wyoming.event import Event, async_read_event
 
 from runtime.call import Refused
@@ -33,6 +33,12 @@ class Fields(BaseModel):
     rate: int = Field(16_000, ge=8000, le=192_000)
     width: Literal[1, 2, 3, 4] = 2
     channels: Literal[1, 2] = 1
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, data: Any) -> Any:
+        """The library sends null for what was not given, such as a ping's text."""
+        return {name: value for name, value in data.items() if value is not None} if isinstance(data, dict) else data
 
 
 class _Bounded:

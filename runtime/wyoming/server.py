@@ -36,7 +36,7 @@ def prepare(settings: Settings) -> Callable[[Services], AbstractAsyncContextMana
     except ValueError as error:
         raise InvalidInput(f"--wyoming-allow takes addresses or networks with commas: {error}.") from None
     listener = listen(_host(allowed), settings.wyoming_port, "--wyoming-port")
-    click.echo(f"Wyoming is on port {listener.getsockname()[1]}, for {', '.join(map(str, allowed))}.", err=True)
+    click.echo(f"Wyoming is on port {listener.getsockname()[1]}, for {settings.wyoming_allow}.", err=True)
     return partial(_serving, settings.wyoming_user, allowed, listener)
 
 

@@ -35,8 +35,8 @@ def test_a_client_names_a_wrong_address_or_key(house, client):
         (["127.0.0.1:99999"], "Invalid value for '--url'"),
         (["ftp://127.0.0.1"], "Give an address such as"),
         ([f"{house.url}/elsewhere", "--key", key], "does not answer as Clarion does"),
-        ([f"{house.url}/#/traces"], "Give a key with --key"),
-        ([f"ws://127.0.0.1:{house.port}/v1/realtime", "--key", "wrong"], "That key is not accepted"),
+        ([f"{house.url}/#/traces"], "Give one with --key"),
+        ([f"ws://127.0.0.1:{house.port}/v1/realtime", "--key", "wrong"], "unknown to that server"),
         ([house.url, "--key", f"“{key}”"], "one word in ASCII"),
     ]:
         said = failure(*client, "--url", *flags)

@@ -12,6 +12,7 @@ from wyoming.client import AsyncTcpClient
 from wyoming.event import async_read_event
 from wyoming.handle import Handled
 from wyoming.info import Describe, Info
+from wyoming.ping import Ping
 from wyoming.tts import Synthesize, SynthesizeChunk, SynthesizeStart, SynthesizeStop
 
 from runtime.call import Refused
@@ -53,6 +54,10 @@ async def test_it_describes_an_agent_a_recogniser_and_a_voice(plugged):
         assert model.installed
         assert "en" in model.languages
     assert not info.intent
+
+
+async def test_a_ping_needs_no_text(plugged):
+    assert [event.type for event in await request(plugged, Ping())] == ["pong"]
 
 
 async def test_a_conversation_goes_on_across_connections(plugged):
