@@ -46,6 +46,10 @@ export function iconButton(picture, label, onclick) {
   return h("button.quiet.round", { type: "button", "aria-label": label, title: label, onclick }, icon(picture));
 }
 
+/** What a view shows when it has nothing else. */
+export const emptyState = (picture, title, text, ...actions) =>
+  h("div.empty", null, icon(picture), h("h2", null, title), h("p", null, text), h("div.actions", null, actions));
+
 /** `choices` are [value, label] pairs. */
 export function setOptions(select, choices, chosen) {
   fill(

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
+from tests.memory.importers.samples import gpt, gpt_message
+
 HTML = '<img src=x onerror="document.title=1"><script>alert(1)</script><b>bold</b>'
 
 
@@ -112,6 +114,25 @@ def test_a_dropped_file_is_imported_read_to_its_end_and_exported(visitor):
         page.get_by_role("button", name="JSON Lines").click()
     exported = Path(saving.value.path()).read_text()
     assert all(fact in exported for fact in facts)
+
+
+def test_a_long_imported_reply_reads_in_order_under_its_question_and_is_not_clarions(visitor):
+    reply = "\n\n".join(f"Step {number}: " + "let the kiln cool. " * 40 for number in (1, 2, 3))
+    visitor.open("memories")
+    chat = gpt("How do I fire a bowl?", gpt_message(reply, role="assistant"))
+    drop(visitor.page, "conversations.json", json.dumps([chat]))
+    expect(visitor.entries).to_contain_text(["How do I fire", "Step 1", "Step 2", "Step 3"])
+    expect(visitor.page.locator(".answer small")).to_contain_text(["Assistant"] * 3)
+
+
+def test_a_dropped_folder_is_explained(visitor, tmp_path):
+    visitor.open("memories")
+    expect(visitor.button("Import a file")).to_be_visible()
+    browser = visitor.page.context.new_cdp_session(visitor.page)
+    dragged = {"x": 300, "y": 300, "data": {"items": [], "files": [str(tmp_path)], "dragOperationsMask": 1}}
+    for step in ("dragEnter", "dragOver", "drop"):
+        browser.send("Input.dispatchDragEvent", {"type": step, **dragged})
+    expect(visitor.page.locator(".imports")).to_contain_text("If it is a folder, zip it first")
 
 
 def test_no_view_is_wider_than_a_phone(typist):

@@ -5,17 +5,11 @@ import { button, fill, h, iconButton } from "../dom.js";
 import { subscribe } from "../events.js";
 import * as format from "../format.js";
 import { askToForget, correct, pin } from "./changes.js";
+import { kindOf } from "./kinds.js";
 import { graphOf, linksOf } from "./links.js";
 import { labelsOf } from "./regions.js";
 
-const KINDS = {
-  user: "You said",
-  assistant: "Clarion said",
-  exchange: "An exchange",
-  note: "A note",
-  derived: "Derived from other memories",
-  document: "From a document",
-};
+const LONG_TEXT = 160;
 // These have rows of their own.
 const KNOWN = ["role", "session_id", "timestamp", "source", "emotions", "emotion", "topic", "tags", "tag"];
 
@@ -65,10 +59,11 @@ export class Detail {
     const { versions, related } = linksOf(memory);
     const { drawGraph } = await import("./graph.js");
     signal.throwIfAborted();
+    const long = memory.text.length > LONG_TEXT;
     const body = h(
       "div.detail-body",
       null,
-      h("p.full-text", { dir: "auto", tabindex: memory.text.length > 300 ? 0 : null }, memory.text),
+      h(long ? "p.full-text.long" : "p.full-text", { dir: "auto", tabindex: long ? 0 : null }, memory.text),
       h(
         "div.detail-actions",
         null,
@@ -80,7 +75,7 @@ export class Detail {
     const size = { width: this.element.clientWidth - 32, height: 90 + 25 * Math.min(related.length, 5), selected: id };
     fill(
       this.element,
-      this.#header(KINDS[memory.role] ?? "A memory", memory.timestamp),
+      this.#header(kindOf(memory).title, memory.timestamp),
       successor && h("a.newer", { href: `#/memories/${successor}` }, "Replaced by a newer memory. Open it"),
       h("div", null, body),
       facts(memory),

@@ -17,6 +17,8 @@ const LABEL_LETTERS = 24;
 export function drawGraph(graph, { width, height, selected }) {
   const nodes = graph.nodes.map((memory) => ({ id: memory.id, memory }));
   const links = graph.links.map((link) => ({ ...link }));
+  // Nothing else holds an unlinked memory, which would drift off and squeeze the rest together.
+  const pull = (node) => (links.some((link) => touches(link, node)) ? 0.1 : 0.25);
   forceSimulation(nodes)
     .force(
       "links",
@@ -26,8 +28,8 @@ export function drawGraph(graph, { width, height, selected }) {
     )
     .force("apart", forceManyBody().strength(-200))
     .force("room", forceCollide(24))
-    .force("x", forceX().strength(0.1))
-    .force("y", forceY().strength(0.1))
+    .force("x", forceX().strength(pull))
+    .force("y", forceY().strength(pull))
     .stop()
     .tick(300);
   fit(nodes, "x", width);

@@ -5,9 +5,9 @@ import { fill, h, icon } from "../dom.js";
 import { subscribe } from "../events.js";
 import * as format from "../format.js";
 import { Feed } from "./feed.js";
+import { kindOf } from "./kinds.js";
 import { colourOf, labelsOf } from "./regions.js";
 
-const SPEAKERS = { assistant: "Clarion", note: "Note", document: "Document", exchange: "Exchange", derived: "Derived" };
 const BLOCK = 100; // rows, so that one busy day is not one enormous box
 
 export class Timeline {
@@ -96,8 +96,10 @@ export class Timeline {
     if (last?.day !== day) {
       this.#days.append(h("div.day", null, h("h2", null, day), h("ul.card", null, item)));
     } else if (answers(last.memory, memory)) {
-      last.item.classList.add("answer");
+      for (let piece = last.item; piece; piece = piece.nextSibling) piece.classList.add("answer");
       last.item.before(item); // newest first, but a question still comes before its answer
+    } else if (continues(last.memory, memory)) {
+      last.item.before(item);
     } else if (this.#days.lastChild.lastChild.children.length >= BLOCK) {
       this.#days.append(h("div.day", null, h("ul.card", null, item)));
     } else {
@@ -109,7 +111,7 @@ export class Timeline {
   #draw(memory, link) {
     this.#rows.set(memory.id, { memory, link });
     const { emotion, topic } = labelsOf(memory);
-    const speaker = String(memory.metadata.speaker ?? SPEAKERS[memory.role] ?? "");
+    const speaker = String(memory.metadata.speaker ?? kindOf(memory).label);
     const about = [speaker, ...topic, ...emotion.filter((name) => name !== "neutral")].filter(Boolean);
     link.style.setProperty("--colour", colourOf(memory));
     link.classList.toggle("replaced", Boolean(memory.superseded_by));
@@ -137,5 +139,7 @@ export class Timeline {
   }
 }
 
-const answers = (reply, said) =>
-  reply.role === "assistant" && said.role === "user" && reply.session_id && reply.session_id === said.session_id;
+const together = (a, b) => a.session_id && a.session_id === b.session_id;
+const answers = (reply, said) => together(reply, said) && reply.role === "assistant" && said.role === "user";
+/** A long message is imported in pieces. */
+const continues = (a, b) => together(a, b) && a.role === b.role && a.timestamp === b.timestamp;

@@ -77,13 +77,11 @@ class Import {
 
   async run() {
     try {
-      await ready();
+      await Promise.all([ready(), checkReadable(this.file)]);
       if (!this.element.isConnected) return;
       const last = await this.#upload();
-      const skipped = Object.entries(last.skipped)
-        .map(([kind, n]) => `${format.number(n)} ${kind}`)
-        .join(", ");
-      this.#status.textContent = `${summary(last)}${skipped && `. Skipped: ${skipped}`}.`;
+      const kinds = Object.entries(last.skipped).map(([kind, n]) => `${kind} (${format.number(n)})`);
+      this.#status.textContent = `${summary(last)}.${kinds.length ? ` Left out: ${kinds.join(", ")}.` : ""}`;
       fill(
         this.#problems,
         last.problems.map((problem) => h("p.problem", null, problem)),
@@ -126,6 +124,15 @@ class Import {
   #show(text, fraction) {
     this.#status.textContent = text;
     this.#bar.value = fraction || 0;
+  }
+}
+
+/** A dropped folder looks like a file until it is read. */
+async function checkReadable(file) {
+  try {
+    await (file.size ? file.slice(0, 1) : file).arrayBuffer();
+  } catch {
+    throw new Error("This cannot be read. If it is a folder, zip it first, or use “clarion ingest”.");
   }
 }
 

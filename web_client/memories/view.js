@@ -1,7 +1,7 @@
 // The Memory view: a timeline or a graph, beside the brain and the selected memory.
 
 import { json } from "../api.js";
-import { button, h, icon } from "../dom.js";
+import { button, emptyState, h, icon } from "../dom.js";
 import { latest, subscribe } from "../events.js";
 import * as format from "../format.js";
 import { Brain } from "./brain.js";
@@ -62,8 +62,10 @@ export const element = h(
 export function show(id) {
   const wanted = /^-?\d+$/.test(id) ? Number(id) : null;
   element.classList.toggle("selecting", wanted != null);
-  if (!showing) refresh();
-  if (!showing) noteRecalled(latest("recalled") ?? []);
+  if (!showing) {
+    refresh();
+    noteRecalled(latest("recalled") ?? []);
+  }
   showing = true;
   timeline.select(wanted);
   connections.select(wanted);
@@ -129,26 +131,14 @@ async function noteRecalled(hits) {
 function empty() {
   if (filters.active) {
     const clear = h("button", { onclick: () => filters.clear() }, "Clear the filters");
-    return h(
-      "div.empty",
-      null,
-      icon("search"),
-      h("h2", null, "Nothing fits"),
-      h("p", null, "Try fewer words or filters."),
-      clear,
-    );
+    return emptyState("search", "Nothing fits", "Try fewer words or filters.", clear);
   }
-  return h(
-    "div.empty",
-    null,
-    icon("import"),
-    h("h2", null, "No memories yet"),
-    h(
-      "p",
-      null,
-      "What you tell Clarion appears here. You can also drop in a ChatGPT or Claude export, notes or a PDF.",
-    ),
+  return emptyState(
+    "import",
+    "No memories yet",
+    "What you tell Clarion appears here. You can also import a ChatGPT or Claude export, notes or a PDF.",
     h("a.button.primary", { href: "#/" }, "Start talking"),
+    h("button", { onclick: () => imports.choose() }, "Import a file"),
   );
 }
 

@@ -100,12 +100,8 @@ export class Call {
   }
 
   async type(text) {
-    const aloud =
-      preferences.get("speakTyped") &&
-      (await this.speaker.open().then(
-        () => true,
-        () => false,
-      ));
+    let aloud = preferences.get("speakTyped");
+    if (aloud) await this.speaker.open().catch(() => (aloud = false));
     this.interrupt();
     this.send("conversation.item.create", {
       item: { type: "message", role: "user", content: [{ type: "input_text", text }] },

@@ -7,7 +7,8 @@ import { Reply } from "./reply.js";
 const MOST_LINES = 400;
 const NEAR_END_PX = 80;
 
-const textOf = (item) => item.content.map((part) => part.text ?? part.transcript ?? "").join(" ");
+const partsOf = ({ content = [] }) => content.map((part) => part.text ?? part.transcript ?? "");
+const textOf = (item) => partsOf(item).join(" ");
 
 export class Transcript {
   lines = h("ol.lines", { "aria-label": "Conversation" });
@@ -66,13 +67,7 @@ export class Transcript {
         reply?.warn(`The deep model failed: ${event.message} Try again, or pick another in Settings.`);
         break;
       case "response.done":
-        reply?.end(
-          event.response,
-          event.response.output
-            .filter((item) => item.content)
-            .map(textOf)
-            .join(" "),
-        );
+        reply?.end(event.response, event.response.output.flatMap(partsOf).join(" "));
         break;
       case "clarion.trace":
         reply?.time(event.trace);

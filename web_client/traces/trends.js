@@ -7,6 +7,7 @@ import { inOrder, stageOf } from "./stages.js";
 
 const WINDOW = 20; // turns behind each point
 const POINTS = 80;
+const COLUMNS = { Stage: "th", "Over time": "th.trend", p50: "th", p95: "th", p99: "th.wide", Runs: "th.wide" };
 
 /** `traces` are newest first. */
 export function trends(traces, percentiles) {
@@ -22,36 +23,13 @@ export function trends(traces, percentiles) {
       [duration(p99), number(count)].map((text) => h("td.wide", null, text)),
     );
   };
-  const heads = [
-    ["th", "Stage"],
-    ["th.trend", "Over time"],
-    ["th", "p50"],
-    ["th", "p95"],
-    ["th.wide", "p99"],
-    ["th.wide", "Runs"],
-  ];
-  const span = `${moment(turns[0].at)} to ${moment(turns.at(-1).at)}`;
+  const heads = Object.entries(COLUMNS).map(([text, cell]) => h(cell, { scope: "col" }, text));
+  const rows = inOrder(Object.keys(percentiles)).map(row);
+  const span = `from ${moment(turns[0].at)} to ${moment(turns.at(-1).at)}`;
   return [
     h("h2", null, "Percentiles by stage"),
-    h(
-      "table",
-      null,
-      h(
-        "thead",
-        null,
-        h(
-          "tr",
-          null,
-          heads.map(([cell, text]) => h(cell, { scope: "col" }, text)),
-        ),
-      ),
-      h("tbody", null, inOrder(Object.keys(percentiles)).map(row)),
-    ),
-    h(
-      "small",
-      null,
-      `The line is the median of the last ${WINDOW} turns, and the band reaches their p95, from ${span}.`,
-    ),
+    h("table", null, h("thead", null, h("tr", null, heads)), h("tbody", null, rows)),
+    h("small", null, `The line is the median of the last ${WINDOW} turns, and the band reaches their p95, ${span}.`),
   ];
 }
 

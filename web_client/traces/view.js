@@ -2,7 +2,7 @@
 
 import { json } from "../api.js";
 import { arrowKeys } from "../arrows.js";
-import { fill, h, icon } from "../dom.js";
+import { emptyState, fill, h } from "../dom.js";
 import { subscribe } from "../events.js";
 import * as format from "../format.js";
 import { percentile } from "./scale.js";
@@ -129,12 +129,10 @@ function drawTurn() {
 }
 
 function empty() {
-  return h(
-    "div.empty",
-    null,
-    icon("clock"),
-    h("h2", null, "No turns yet"),
-    h("p", null, "Say something, and this page shows where the time went. Traces last until the server restarts."),
+  return emptyState(
+    "clock",
+    "No turns yet",
+    "Say something, and this page shows where the time went. Traces last until the server restarts.",
     h("a.button.primary", { href: "#/" }, "Start talking"),
   );
 }
