@@ -1,8 +1,8 @@
 """Each mechanism on and off.
 
-    python benchmarks/associations.py two-steps | sleep
-    python benchmarks/associations.py recall conversations.json [--only ID ...]
-    python benchmarks/associations.py context conversations.json [--only ID ...]
+    python -m benchmarks.associations two-steps | sleep
+    python -m benchmarks.associations recall conversations.json [--only ID ...]
+    python -m benchmarks.associations context conversations.json [--only ID ...]
 
 The file is that of `memory_recall.py`, with a `category` for each question (1 is multi-hop).
 """
@@ -11,11 +11,10 @@ import asyncio
 import json
 import random
 import sys
-import tempfile
 from collections import defaultdict
-from contextlib import ExitStack, asynccontextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from datetime import datetime
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from itertools import chain
 from pathlib import Path
 from unittest.mock import patch
@@ -23,12 +22,11 @@ from zoneinfo import ZoneInfo
 
 import click
 import numpy as np
-from memory_recall import as_memories
 
+from benchmarks.memory_recall import empty, on_conversations, share
 from memory import association, encoders, links, mood, notes, prompts, ranking, reranking, sentences, store
 from memory.reader import Reader
 from memory.records import Hit, NewMemory
-from memory.service import MemoryService
 from memory.sleep import Author
 from runtime.first.kinds import Kinds
 from runtime.first.plan import Turn
@@ -45,22 +43,6 @@ def command(work):
         asyncio.run(work(**arguments))
 
     return main.command()(run)
-
-
-def on_conversations(work):
-    path = click.argument("path", type=click.Path(exists=True, path_type=Path))
-    return path(click.option("--only", multiple=True, help="A conversation's id.")(command(work)))
-
-
-@asynccontextmanager
-async def empty():
-    with tempfile.TemporaryDirectory() as data:
-        async with MemoryService.open(Path(data)) as memory:
-            yield memory
-
-
-def conversations(path, only):
-    return [each for each in json.loads(path.read_text()) if not only or each["id"] in only]
 
 
 def no_names():
@@ -108,12 +90,11 @@ def by_feeling(memory):
     return {name for name, stems in FEELINGS.items() if any(stem in memory.text for stem in stems.split())}
 
 
+@contextmanager
 def moody():
     """The strongest mood that there can be. Words stand in for the local model's tags, which take far longer."""
-    stack = ExitStack()
-    stack.enter_context(patch.object(mood, "current", lambda _: {"joy": 1.0}))
-    stack.enter_context(patch.object(mood, "emotions", by_feeling))
-    return stack
+    with patch.object(mood, "current", lambda _: {"joy": 1.0}), patch.object(mood, "emotions", by_feeling):
+        yield
 
 
 def summaries_first(summaries, sessions):
@@ -124,46 +105,46 @@ def summaries_first(summaries, sessions):
         near = dict(zip((summary.metadata["subject"] for summary in summaries), vectors @ probe.vector, strict=True))
         return likely(index, question, probe) + 5 * np.float32([near.get(session, 0) for session in sessions])
 
-    return patch.object(ranking, "_likely", lifted)
+    return partial(patch.object, ranking, "_likely", lifted)
 
 
+async def slept(memory, user, kind):
+    """The derived memories of one kind, as the rules alone write them."""
+    await memory.sleep.run(user, Author())
+    return [each for each in await memory.database.read(user, notes.existing) if each.metadata["derived"] == kind]
+
+
+@main.command()
 @on_conversations
-async def recall(path, only):
+async def recall(memory, conversations):
     """The share of evidence found. Learnt links come from the questions before, and never from the labels."""
     shares = defaultdict(list)
-    async with empty() as memory:
-        for conversation in conversations(path, only):
-            user = conversation["id"]
-            await memory.store_many(user, as_memories(conversation))
-            await memory.sleep.run(user, Author())
-            derived = await memory.database.read(user, notes.existing)
-            summaries = [each for each in derived if each.metadata["derived"] == "summary"]
-            by_summary = summaries_first(summaries, [turn["session"] for turn in conversation["turns"]])
-            settings = {
-                "10 hits": (nullcontext(), 10, False),
-                "  no step by name": (no_names(), 10, False),
-                "  in a mood": (None, 10, False),
-                "  summaries first": (by_summary, 10, False),
-                "5 hits": (nullcontext(), 5, False),
-                "5 hits + 5 associations": (nullcontext(), 5, True),
-                "10 hits + 5 associations": (nullcontext(), 10, True),
-                "  no learnt links": (patch.object(links, "learnt", lambda *_: {}), 10, True),
-                "15 hits": (nullcontext(), 15, False),
-            }
-            with remembering_logits(), patch.object(store, "embed", cached(store.embed)):
-                for question in conversation["questions"]:
-                    for name, (switch, top_k, associate) in settings.items():
-                        with switch or moody(), patch.object(links.Together, "note"):
-                            found = await memory.search(
-                                user, question["ask"], top_k=top_k, min_score=0, associate=associate
-                            )
-                        turns, evidence = {hit.memory.metadata["turn"] for hit in chain(*found)}, question["evidence"]
-                        shares[name].append((question["category"], len(turns & {*evidence}) / len({*evidence})))
-                    await memory.recall(user, question["ask"])
-                    await memory._together.save()
+    for conversation in conversations:
+        user, sessions = conversation["id"], [turn["session"] for turn in conversation["turns"]]
+        settings = {
+            "10 hits": (nullcontext, 10, False),
+            "  no step by name": (no_names, 10, False),
+            "  in a mood": (moody, 10, False),
+            "  summaries first": (summaries_first(await slept(memory, user, "summary"), sessions), 10, False),
+            "5 hits": (nullcontext, 5, False),
+            "5 hits + 5 associations": (nullcontext, 5, True),
+            "10 hits + 5 associations": (nullcontext, 10, True),
+            "  no learnt links": (partial(patch.object, links, "learnt", lambda *_: {}), 10, True),
+            "15 hits": (nullcontext, 15, False),
+        }
+        with remembering_logits(), patch.object(store, "embed", cached(store.embed)):
+            for question in conversation["questions"]:
+                for name, (switch, top_k, associate) in settings.items():
+                    with switch(), patch.object(links.Together, "note"):
+                        found = await memory.search(
+                            user, question["ask"], top_k=top_k, min_score=0, associate=associate
+                        )
+                    shares[name].append((question["category"], share(question, chain(*found))))
+                await memory.recall(user, question["ask"])
+                await memory._together.save()
     for name, marks in shares.items():
-        multi_hop = [share for category, share in marks if category == 1]
-        overall = 100 * np.mean([share for _, share in marks])
+        multi_hop = [mark for category, mark in marks if category == 1]
+        overall = 100 * np.mean([mark for _, mark in marks])
         print(f"{name:26} all {len(marks)}: {overall:.1f}   multi-hop {len(multi_hop)}: {100 * np.mean(multi_hop):.1f}")
 
 
@@ -172,36 +153,33 @@ def cached(embed):
     return lambda texts: once(tuple(texts))
 
 
+@main.command()
 @on_conversations
-async def context(path, only):
+async def context(memory, conversations):
     """The deep model's context, against loading the profile and all notes, with and without the same hits."""
     tokenizer, marks = encoders.load(store.DENSE_MODEL).tokenizer, defaultdict(list)
     tokens = cache(lambda line: sum(len(tokenizer.encode(word, add_special_tokens=False)) for word in line.split()))
-    async with empty() as memory:
-        for conversation in conversations(path, only):
-            user, texts = conversation["id"], {turn["id"]: turn["text"] for turn in conversation["turns"]}
-            await memory.store_many(user, as_memories(conversation))
-            await memory.sleep.run(user, Author())
-            derived = await memory.database.read(user, notes.existing)
-            briefing = await memory.briefing(user)
-            everything = prompts.formatted([Hit(each, 1) for each in derived], "UTC")
-            topics = prompts.formatted([Hit(each, 1) for each in derived if each.metadata["derived"] == "note"], "UTC")
-            for question in conversation["questions"][::3]:
-                hits = await memory.recall(user, question["ask"])
-                lean = await memory.context(user, hits, query=question["ask"])
-                with patch.object(notes, "triggered", lambda *_: []):
-                    bare = await memory.context(user, hits)
-                loaded = {
-                    "profile, hits, triggered notes": [briefing, lean],
-                    "profile, hits": [briefing, bare],
-                    "profile, hits, all notes": [briefing, bare, topics],
-                    "profile, hits, all notes and summaries": [briefing, bare, everything],
-                    "profile, all notes and summaries": [briefing, everything],
-                }
-                for name, parts in loaded.items():
-                    text = "\n".join(parts)
-                    held = [holds(text, texts[turn]) for turn in question["evidence"] if turn in texts]
-                    marks[name].append((sum(map(tokens, text.splitlines())), 100 * np.mean(held or [0])))
+    for conversation in conversations:
+        user, texts = conversation["id"], {turn["id"]: turn["text"] for turn in conversation["turns"]}
+        topics = prompts.formatted([Hit(each, 1) for each in await slept(memory, user, "note")], "UTC")
+        derived = await memory.database.read(user, notes.existing)
+        everything, briefing = prompts.formatted([Hit(each, 1) for each in derived], "UTC"), await memory.briefing(user)
+        for question in conversation["questions"][::3]:
+            hits = await memory.recall(user, question["ask"])
+            lean = await memory.context(user, hits, query=question["ask"])
+            with patch.object(notes, "triggered", lambda *_: []):
+                bare = await memory.context(user, hits)
+            loaded = {
+                "profile, hits, triggered notes": [briefing, lean],
+                "profile, hits": [briefing, bare],
+                "profile, hits, all notes": [briefing, bare, topics],
+                "profile, hits, all notes and summaries": [briefing, bare, everything],
+                "profile, all notes and summaries": [briefing, everything],
+            }
+            for name, parts in loaded.items():
+                text = "\n".join(parts)
+                held = [holds(text, texts[turn]) for turn in question["evidence"] if turn in texts]
+                marks[name].append((sum(map(tokens, text.splitlines())), 100 * np.mean(held or [0])))
     for name, each in marks.items():
         print("{:40} {:5.0f} tokens  {:.1f}% of the evidence".format(name, *np.mean(each, axis=0)))
 
@@ -215,7 +193,7 @@ def holds(context, turn):
 @command
 async def sleep():
     """First audio alone, and while `clarion sleep` works on the same store with the local model."""
-    from conversation import PEOPLE, report, serving, waits
+    from benchmarks.conversation import PEOPLE, report, serving, waits
 
     facts, chance = [fact for person in PEOPLE for fact in person["facts"]], random.Random(0)
     history = [NewMemory(" ".join(chance.sample(facts, 2)), session_id=str(n // 10)) for n in range(3000)]

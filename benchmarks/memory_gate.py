@@ -1,4 +1,4 @@
-"""The gate on labelled lines (`FILLER` or `SEARCH`, a tab, the text): `python benchmarks/memory_gate.py lines.tsv`."""
+"""The gate on labelled lines (`FILLER` or `SEARCH`, a tab, the text): `python -m benchmarks.memory_gate lines.tsv`."""
 
 import asyncio
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Evidence recall on labelled conversations: `python benchmarks/memory_recall.py conversations.json`.
+"""Evidence recall on labelled conversations: `python -m benchmarks.memory_recall conversations.json`.
 
 The file holds `[{id, turns: [{id, session, speaker, text, timestamp}], questions: [{ask, evidence}]}]`.
 """
@@ -6,6 +6,8 @@ The file holds `[{id, turns: [{id, session, speaker, text, timestamp}], question
 import asyncio
 import json
 import tempfile
+from contextlib import asynccontextmanager
+from functools import wraps
 from pathlib import Path
 
 import click
@@ -15,23 +17,40 @@ from memory.records import NewMemory
 from memory.service import MemoryService
 
 
-def as_memories(conversation):
-    turns = []
-    for turn in conversation["turns"]:
-        metadata = {"speaker": turn["speaker"], "timestamp": turn["timestamp"], "turn": turn["id"]}
-        turns.append(NewMemory(turn["text"], session_id=turn["session"], metadata=metadata))
-    return turns
+@asynccontextmanager
+async def empty():
+    with tempfile.TemporaryDirectory() as data:
+        async with MemoryService.open(Path(data)) as memory:
+            yield memory
 
 
-async def measure(memory, conversation):
-    """For each question: the share of its evidence in the first 5 and 10."""
-    user, shares = conversation["id"], []
-    await memory.store_many(user, as_memories(conversation))
-    for question in conversation["questions"]:
-        hits, evidence = await memory.recall(user, question["ask"], top_k=10, min_score=0), set(question["evidence"])
-        found = [hit.memory.metadata["turn"] for hit in hits]
-        shares.append([len(evidence.intersection(found[:k])) / len(evidence) for k in (5, 10)])
-    return shares
+def as_memory(turn):
+    metadata = {"speaker": turn["speaker"], "timestamp": turn["timestamp"], "turn": turn["id"]}
+    return NewMemory(turn["text"], session_id=turn["session"], metadata=metadata)
+
+
+def on_conversations(work):
+    """Makes a command of `work(memory, conversations)`. Each conversation is stored, with its id as the user."""
+
+    async def run(conversations):
+        async with empty() as memory:
+            for conversation in conversations:
+                await memory.store_many(conversation["id"], [*map(as_memory, conversation["turns"])])
+            await work(memory, conversations)
+
+    @click.argument("path", type=click.Path(exists=True, path_type=Path))
+    @click.option("--only", multiple=True, help="A conversation's id.")
+    @wraps(work)
+    def command(path, only):
+        asyncio.run(run([each for each in json.loads(path.read_text()) if not only or each["id"] in only]))
+
+    return command
+
+
+def share(question, hits):
+    """Of the question's evidence turns, how many are among the hits."""
+    evidence = set(question["evidence"])
+    return len(evidence.intersection(hit.memory.metadata["turn"] for hit in hits)) / len(evidence)
 
 
 def report(name, shares):
@@ -40,20 +59,17 @@ def report(name, shares):
 
 
 @click.command(help=__doc__)
-@click.argument("path", type=click.Path(exists=True, path_type=Path))
-@click.option("--only", multiple=True, help="A conversation's id.")
-def main(path, only):
-    async def run(data):
-        everything = []
-        async with MemoryService.open(data) as memory:
-            for conversation in json.loads(path.read_text()):
-                if not only or conversation["id"] in only:
-                    everything += (shares := await measure(memory, conversation))
-                    report(conversation["id"], shares)
-        report("all", everything)
-
-    with tempfile.TemporaryDirectory() as data:
-        asyncio.run(run(Path(data)))
+@on_conversations
+async def main(memory, conversations):
+    everything = []
+    for conversation in conversations:
+        shares = []
+        for question in conversation["questions"]:
+            hits = await memory.recall(conversation["id"], question["ask"], top_k=10, min_score=0)
+            shares.append([share(question, hits[:k]) for k in (5, 10)])
+        report(conversation["id"], shares)
+        everything += shares
+    report("all", everything)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""How one user's memory grows from 1,000 to 100,000: `python benchmarks/memory_size.py` (about ten minutes).
+"""How one user's memory grows from 1,000 to 100,000: `python -m benchmarks.memory_size` (about five minutes).
 
 The messages are generated, no two alike and about 20 words each. Requests go over a real socket to the memory's routes.
 """
@@ -108,6 +108,8 @@ async def serve_and_time(data):
         figures["index MB"] = (process.memory_info().rss - before) / 1e6
         bodies = [body | {"associate": True} for body in bodies]
         figures["with associate ms"] = await median_ms(call("POST", "/retrieve", json=body) for body in bodies)
+        bodies = [body | {"associate": False, "topic": "work"} for body in bodies]
+        figures["with a filter ms"] = await median_ms(call("POST", "/retrieve", json=body) for body in bodies)
         turns = (memory.recall("default", query, facts_only=True, min_score=0) for query in several(QUESTIONS))
         figures["turn's recall ms"] = await median_ms(turns)
         figures["/store ms"] = await median_ms(call("POST", "/store", json={"text": t}) for t in several(STATEMENTS))

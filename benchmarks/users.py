@@ -15,9 +15,9 @@ from pathlib import Path
 
 import click
 import psutil
-from memory_size import QUESTIONS, grow, sentence
 from sqlalchemy import func, insert, literal, select
 
+from benchmarks.memory_size import QUESTIONS, grow, sentence
 from memory import indexes
 from memory.database import Database
 from memory.schema import memories, tables

@@ -31,6 +31,20 @@ _PROGRESS_EVERY = 512
 Job = Callable[[str, list[Memory]], Awaitable[None]]
 
 
+async def repeat(work: Callable[[], Awaitable[None]], every: float, woken: asyncio.Event) -> None:
+    """Until cancelled, whatever fails: now, then `every` so many seconds or as soon as it is `woken`."""
+    while True:
+        woken.clear()
+        try:
+            await work()
+        except Exception as error:
+            cause = error if isinstance(error, StoreError) else type(error).__name__
+            log.warning("Background work is waiting: %s", cause)
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(every):
+                await woken.wait()
+
+
 class Backfill:
     def __init__(self, database: Database, idle: Idle, local: "LocalModel | None", latents: Latents | None) -> None:
         self._database, self._idle, self._local, self._latents = database, idle, local, latents
@@ -40,19 +54,9 @@ class Backfill:
     def wake(self) -> None:
         self._woken.set()
 
-    async def run(self, every: float, chores: Callable[[], Awaitable[None]]) -> None:
+    async def run(self, every: float) -> None:
         """Work until cancelled. It looks `every` so many seconds too, for what other processes have stored."""
-        while True:
-            self._woken.clear()
-            try:
-                await chores()
-                await self._sweep_all()
-            except Exception as error:
-                cause = error if isinstance(error, StoreError) else type(error).__name__
-                log.warning("Background work is waiting: %s", cause)
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(every):
-                    await self._woken.wait()
+        await repeat(self._sweep_all, every, self._woken)
 
     async def pending(self, user: str) -> int:
         """How many of the user's memories recall cannot yet see in full."""

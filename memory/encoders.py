@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 from filelock import FileLock
-from huggingface_hub import cached_assets_path, hf_hub_download
+from huggingface_hub import cached_assets_path
 from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
@@ -82,6 +82,7 @@ def _converted(model: str) -> Path:
     folder = cached_assets_path("clarion", namespace="int8-v1", subfolder=model)
     with FileLock(folder / "lock"):
         if not (folder / "model.onnx").exists():
+            from huggingface_hub import hf_hub_download
             from safetensors.numpy import load_file
 
             from memory.graph import build

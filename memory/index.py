@@ -103,7 +103,7 @@ class Index:
         if self._latent_model:
             self._fill(scope, ids, self._latent_model, self.latents)
 
-    def _append(self, records: Sequence[Row[Any]]) -> None:
+    def _append(self, records: Sequence[Row[*tuple[Any, ...]]]) -> None:
         """A column at a time, since a whole index loads through here."""
         values: dict[str, Any] = dict(zip(records[0]._fields, zip(*records, strict=True), strict=True))
         ids, sessions, terms = values["id"], values["session_id"], [each.split() for each in values["terms"]]

@@ -25,7 +25,7 @@ from memory import (
     reranking,
     store,
 )
-from memory.backfill import Backfill
+from memory.backfill import Backfill, repeat
 from memory.conversations import Conversations
 from memory.database import Database
 from memory.enrich import Enrichment, enrich
@@ -96,17 +96,24 @@ class MemoryService:
         min_score: float | None = None,
         create: bool = True,
     ) -> AsyncIterator[Self]:
-        """Leaving commits every capture. With a `scheduler`, as in a server, models load now and not at first use."""
+        """Leaving commits every capture. With a `scheduler`, as in a server, models load now and not at first use.
+
+        Unless `create`, a folder or a database that holds no memory is refused.
+        """
         opened = await asyncio.to_thread(Database, Path(data), database, create)
         service = cls(Path(data), opened, scheduler, local, clara, min_score)
-        background = asyncio.create_task(service._backfill.run(_HOUSEKEEPING, service._keep_house))
+        background = [  # apart, since compressing a whole history takes hours
+            asyncio.create_task(service._backfill.run(_HOUSEKEEPING)),
+            asyncio.create_task(repeat(service._keep_house, _HOUSEKEEPING, asyncio.Event())),
+        ]
         try:
             if scheduler:
                 await asyncio.to_thread(_load_models)
             yield service
         finally:
-            background.cancel()
-            await asyncio.wait([background, *service._captures.tasks()])
+            for task in background:
+                task.cancel()
+            await asyncio.wait([*background, *service._captures.tasks()])
             with contextlib.suppress(StoreError):
                 await service._together.save()
             await opened.close()

@@ -19,7 +19,13 @@ if TYPE_CHECKING:
 
 _DAY = click.DateTime(["%Y-%m-%d"])
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
-_timezone = options.option("--timezone", default=tzlocal.get_localzone_name, help="The IANA zone that days are in.")
+_timezone = options.option(
+    "--timezone",
+    default=tzlocal.get_localzone_name,
+    show_default="this machine's",
+    metavar="NAME",
+    help="The zone that days are in, such as Europe/Oslo.",
+)
 
 
 @click.group()
@@ -32,7 +38,10 @@ def _operation(work: Callable[..., Awaitable[None]]) -> click.Command:
 
     @functools.wraps(work)
     def run(data: Path, database: str | None, **arguments: Any) -> None:
+        from memory.periods import zone
         from memory.service import MemoryService
+
+        zone(arguments.get("timezone", "UTC"))  # refused now, and not after a memory has been changed
 
         async def opened() -> None:
             async with MemoryService.open(data, database, create=work.__name__ == "store") as memory:
@@ -48,7 +57,11 @@ def _filtered(work: Callable[..., Any]) -> Callable[..., Any]:
         work = click.option(f"--{name}", help=f"Only this {name}.")(work)
     for name, words in (("since", "first"), ("until", "last")):
         as_date = click.option(
-            f"--{name}", type=_DAY, callback=lambda _c, _p, day: day and day.date(), help=f"The {words} day."
+            f"--{name}",
+            type=_DAY,
+            metavar="YYYY-MM-DD",
+            callback=lambda _c, _p, day: day and day.date(),
+            help=f"The {words} day.",
         )
         work = as_date(work)
     decorated: Callable[..., Any] = _timezone(_as_json(work))
@@ -129,7 +142,8 @@ async def list_(
     total, found = await memory.page(user, Filters(**filters), limit=limit, offset=offset, timezone=timezone)
     for one in found:
         _show(one, timezone, as_json)
-    click.echo(f"{len(found):,} of {_counted(total)}", err=True)
+    hint = "" if await memory.count(user) else await terminal.others(memory, user)
+    click.echo(f"{len(found):,} of {_counted(total)}. {hint}".strip(), err=True)
 
 
 @_operation
@@ -164,9 +178,11 @@ async def forget(
     yes: bool,
     timezone: str,
 ) -> None:
-    """Erase the memories that QUERY describes, those with the given ids, or all."""
+    """Erase what QUERY describes, or by id, or everything."""
     if [bool(query), bool(ids), everything].count(True) != 1:
         raise click.UsageError("Give exactly one of QUERY, --id and --all.")
+    if allow_reimport and not everything:
+        raise click.UsageError("--allow-reimport goes with --all.")
     if everything:
         if not yes:
             total = _counted(await memory.count(user))

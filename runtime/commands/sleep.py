@@ -45,7 +45,8 @@ async def _sleep(settings: Settings, user: str | None, light: bool) -> None:
 
     async with MemoryService.open(settings.data, settings.database, create=False) as memory:
         if not (users := [each for each in await memory.sleep.users() if user in (None, each)]):
-            click.echo(f"Nothing is stored for the user {user}." if user else "Nothing is stored yet.")
+            whose = f"for the user {user}. {await terminal.others(memory, user)}" if user else "yet."
+            click.echo(f"Nothing is stored {whose}".strip())
             return
         with _author(settings, light) as author:
             for each in users:

@@ -1,6 +1,7 @@
 """The memory with CLaRa. The checkpoint's weights are random: it proves the plumbing, not the quality."""
 
 import asyncio
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -82,19 +83,23 @@ async def test_a_failing_model_costs_neither_the_memory_nor_its_recall(tmp_path,
         await until(lambda: settled(memory))
 
 
-async def test_background_work_outlives_a_failed_chore(tmp_path, clara, monkeypatch):
-    async def failing():
-        monkeypatch.undo()
-        failed.set()
-        raise KeyError
+async def test_memories_expire_during_a_long_backfill_and_after_a_failed_chore(tmp_path, clara, monkeypatch):
+    async def for_ever(*_, **__):
+        compressing.set()
+        await asyncio.Future()
 
+    async def empty():
+        return not await memory.count("u")
+
+    compressing = asyncio.Event()
+    monkeypatch.setattr(clara, "compress", for_ever)
+    monkeypatch.setattr("memory.service._HOUSEKEEPING", 0.02)
     async with MemoryService.open(tmp_path, clara=clara) as memory:
-        failed = asyncio.Event()
-        monkeypatch.setattr(memory.sleep, "expire", failing)
-        await memory.store_many("u", [])
-        await failed.wait()
-        await memory.store_many("u", [NewMemory(FACTS[0])])
-        await until(lambda: settled(memory))
+        with patch.object(memory.sleep, "expire", side_effect=KeyError) as failing:
+            await memory.store_many("u", [NewMemory(FACTS[0], durability="ephemeral", metadata={"expires": "2020"})])
+            await compressing.wait()
+            assert failing.called
+        await until(empty)
 
 
 async def test_captures_are_tagged_in_the_background(tmp_path, clara):

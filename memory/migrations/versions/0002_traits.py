@@ -1,7 +1,7 @@
 """Each memory's traits are stored with it."""
 
 from alembic import op
-from sqlalchemy import Boolean, Column, Date, Integer, bindparam, column, select, table, update
+from sqlalchemy import Boolean, Column, Date, Integer, Text, bindparam, column, select, table, update
 
 from memory import traits
 
@@ -16,7 +16,7 @@ def upgrade() -> None:
         op.add_column(
             "memories", Column(name, Boolean if name in _FLAGS else Integer, nullable=False, server_default="0")
         )
-    read = (column("id"), column("text"), column("terms"), column("said_on", Date))
+    read = (column("id", Integer), column("text", Text), column("terms", Text), column("said_on", Date))
     memories, connection = table("memories", *read, *map(column, _FLAGS + _NUMBERS)), op.get_bind()
     for rows in connection.execute(select(*read)).partitions(1000):
         found = [{"of": row.id} | traits.of(row.text, row.terms, row.said_on) for row in rows]

@@ -17,6 +17,8 @@ def test_every_operation(tmp_path):
     assert "Waffle.  (permanent)" in run("edit", "1", "My dog is called Waffle.", "--pin").stdout
     assert "bees" not in run("list", "--tag", "pets", "--since", "2020-01-01").stdout
     assert "no memory 7" in run("edit", "7", "Nothing").stderr
+    assert "IANA" in run("edit", "2", "I keep wasps.", "--timezone", "Mars").stderr
+    assert "--user: default" in run("list", "--user", "ann").stderr
     assert "--pin" in run("edit", "1").stderr
     assert "nothing was erased" in run("forget", "volcanoes", "--yes").stdout
     assert run("forget", "bees", input="n\n").exit_code == 1
