@@ -58,10 +58,18 @@ class Record:
         """Store the turn's lines, and capture the exchange if the plan keeps it."""
         for item in [*asked, reply]:
             self.save(item)
-        question = phrases.question_answered(next(iter(turn.lines("assistant")), ""), turn.text)
+        question = phrases.question_answered(turn.last_reply, turn.text)
         place, answer = self._caller.conversation_id, "" if plan.excuse else reply.text
         exchange = Exchange(
-            place, plan.keep, answer, question, turn.now, self._caller.timezone, reply.used, plan.always_keep
+            place,
+            plan.keep,
+            answer,
+            question,
+            turn.now,
+            self._caller.timezone,
+            reply.used,
+            plan.always_keep,
+            plan.supersedes,
         )
         self._capture = self._memory.capture(self._user, exchange) if plan.keep else None
         if self._capture:
@@ -78,10 +86,9 @@ class Record:
         self.history.blank(self._unrecorded)
         self._unrecorded = []
 
-    async def last_kept(self) -> int | None:
-        """The id of the memory that the previous turn made."""
-        kept = await asyncio.shield(self._capture) if self._capture else None
-        return kept.id if kept else None
+    async def last_kept(self) -> Memory | None:
+        """The memory that the previous turn made."""
+        return await asyncio.shield(self._capture) if self._capture else None
 
     def save(self, item: Item) -> None:
         if item.role in ("user", "assistant") and item.text:

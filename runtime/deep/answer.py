@@ -70,7 +70,7 @@ class DeepAnswer:
                     yield clause, "fallback"
 
     async def _prompt(self, plan: Plan, said: str) -> Prompt:
-        turn, memory, zone, recalled = self.turn, self._services.memory, str(self.turn.now.tzinfo), ""
+        turn, memory, zone, recalled = self.turn, self._services.memory, self.turn.zone, ""
         if self._trace.gate == "SEARCH" or plan.used:
             with self._trace.span("deep_recall"), suppress(StoreError):
                 hits = await memory.recall(turn.user, turn.text, dialogue=turn.dialogue, timezone=zone)
@@ -132,7 +132,7 @@ class DeepAnswer:
     async def _call(self, call: ToolCall, place: int) -> None:
         turn, outcome = self.turn, Outcome("There is no tool of that name.")
         if any(tool.name == call.name for tool in self._ours):
-            outcome = await self._services.toolbox.call(turn.user, str(turn.now.tzinfo), call, turn.off_record)
+            outcome = await self._services.toolbox.call(turn.user, turn.zone, call, turn.off_record)
         self.steps[place] = Message("tool", outcome.text, call)
         self.used += (*outcome.used, *outcome.to_forget)
         if outcome.to_forget:

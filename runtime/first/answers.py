@@ -16,6 +16,7 @@ PASSAGE_WORDS = 45
 LONGEST_QUOTE_WORDS = 24
 LONGEST_NEAR_WORDS = 16
 WORDS_BEFORE_ANSWER = 4
+LONGEST_ENDING_WORDS = 8
 # Chosen on benchmarks/data/robin.json and sam.json.
 SURE, SURELY_NOT = 3.0, -7.0
 ENOUGH = 3.3
@@ -24,17 +25,20 @@ BEYOND_DOUBT = 5.0
 AS_GOOD_WITHIN = 0.8
 NEAR, UNRELATED = 0.4, 0.32
 YES_OR_NO = re.compile(r"(is|are|am|was|were|do|does|did|have|has|can|could|should|will)(n't)?\b", re.IGNORECASE)
-PASSING_TIME = re.compile(
-    r"\b(today|tonight|tomorrow|yesterday|ago|(this|next|last) (morning|afternoon|evening|night|week|weekend|month))\b",
-    re.IGNORECASE,
-)
 # Words that shape a question, and that its answer need not repeat.
 FRAMING = frozenset(
     terms("name called kind type sort time day colour much many long far often anything ever like told tell say use")
 )
 PAST = re.compile(r" (used? to|before|previously|previous|old|former)\b(?! (is|are|am)\b)", re.IGNORECASE)
 CHANGE = re.compile(r"\b(now|actually|moved|changed|new|instead|no longer)\b", re.IGNORECASE)
-NEW_CLAUSE = re.compile(r"(?:,? (?:and|but|so)|[,;]) (?=(?:he|she|it|they|I|we|my|our)\b)", re.IGNORECASE)
+NEW_CLAUSE = re.compile(r"(?:(?<!\bme),? (?:and|but|so)|[,;]) (?=(?:he|she|it|they|I|we|my|our)\b)", re.IGNORECASE)
+OWN_CLAUSE = re.compile(r"(?<=\w)(?<!\bme),? and (?:then )?(?=(?:I|we|my|our)\b)", re.IGNORECASE)
+SUPPOSED = re.compile(r"\b(if|unless|said|says|thinks?|thought|dream[te]\w*|used to|was going)\b", re.IGNORECASE)
+HEDGE = re.compile(
+    r"n't\b|'ll\b|'d\b|\b(not|no|was|were|had|did|will|would|might|may|should|could|if|before)\b|ed to\b"
+)
+BEFORE_ANSWER = re.compile(r"(?:\b(?:in|on|at|to|under|behind|by|from) )?(?:\b(?:the|an?|my|our) )?$")
+PRONOUN = re.compile(r"\b(he|she|it|they|him|her|them|that|there)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,7 @@ class _Candidate:
     question: str
     passage: str
     reading: Reading
+    in_play: bool
 
     @property
     def span(self) -> str:
@@ -88,6 +93,8 @@ class _Candidate:
             # The reader cannot say yes or no. A memory that covers the whole question is stated, and speaks for itself.
             return ENOUGH + self.reading.closeness if self.overlap == 1 else 0
         kind = fit.right_kind(self.question, self.span, self.passage)
+        if self.in_play:  # it is known to be on the subject, so it has only to hold the right kind of thing
+            return BEYOND_DOUBT if kind or (kind is None and self.reading.certainty > 0) else 0
         if kind is False or (not self.overlap and self.reading.closeness < UNRELATED):
             return 0
         certainty = min(max(self.reading.certainty, -12), 12)
@@ -102,7 +109,14 @@ class _Candidate:
         )
 
 
-async def answer(reader: Reader, question: str, hits: Sequence[Hit], now: datetime) -> Answer:
+def leans_on_last_turn(question: str) -> bool:
+    """Whether it has no subject of its own: "What time?", "When is it?"."""
+    own = set(terms(question)) - FRAMING
+    return len(own) <= bool(PRONOUN.search(question)) and not people.is_personal(question)
+
+
+async def answer(reader: Reader, question: str, hits: Sequence[Hit], now: datetime, in_play: bool = False) -> Answer:
+    """Hits that are `in_play` are what the last exchange was about."""
     if (past := PAST.search(question)) and (outdated := [hit for hit in hits if hit.memory.superseded_by]):
         hits, question = [replace(hit, question="") for hit in outdated], question.replace(past[0], "")
     facts = [(hit, passage) for hit in hits if (passage := _passage(hit.question or question, hit.memory))]
@@ -113,7 +127,7 @@ async def answer(reader: Reader, question: str, hits: Sequence[Hit], now: dateti
         if (asked := people.aligned(hit.question or question, passage, passages))
     ][:MOST_READ]
     readings = await reader.read([each[1:] for each in to_read])
-    candidates = [_Candidate(*each, reading) for each, reading in zip(to_read, readings, strict=True)]
+    candidates = [_Candidate(*each, reading, in_play) for each, reading in zip(to_read, readings, strict=True)]
     least = max([ENOUGH, *(each.strength - AS_GOOD_WITHIN for each in candidates)])
     if equals := [each for each in candidates if each.strength >= least]:
         equals += [each for each in candidates if each not in equals and each.updates(equals[0])]
@@ -138,14 +152,14 @@ def quote(memory: Memory, text: str, now: datetime, sourced: bool = False) -> st
         return wording.sentence(f"{memory.speaker} said{when}: {text}")
     text = wording.turned(wording.tidy(text).rstrip("?"))
     if memory.metadata.get("asked") and (exchange := re.match(r"Asked “(.*)”, \w+ answered: (.*)", memory.text)):
-        return wording.sentence(f"I asked{when}, {exchange[1]}? You said: {wording.turned(exchange[2])}")
+        return wording.sentence(f"When I asked{when}, {exchange[1]}, you said: {wording.turned(exchange[2])}")
     if memory.superseded_by:
         return wording.sentence(f"Before it changed, you told me {text}")
     return wording.sentence(f"You told me{when}{':' * text[:1].isupper()} {text}" if sourced or when else text)
 
 
 def _is_dated(memory: Memory, text: str, now: datetime) -> bool:
-    return bool(PASSING_TIME.search(text)) and periods.local(memory.said_at, str(now.tzinfo)).date() != now.date()
+    return bool(periods.PASSING.search(text)) and periods.local(memory.said_at, str(now.tzinfo)).date() != now.date()
 
 
 def _passage(question: str, memory: Memory) -> str:
@@ -167,13 +181,24 @@ def _tell(equals: list[_Candidate], now: datetime) -> Answer:
     text = quote(first.memory, statement, now, sourced=bool(YES_OR_NO.match(first.question)))
     plain = first.memory.role == "user" and not first.memory.speaker and not _is_dated(first.memory, statement, now)
     sure = first.reading.certainty >= SURE and first.strength >= BEYOND_DOUBT
-    if plain and sure and not first.memory.superseded_by and len(lead.split()) > WORDS_BEFORE_ANSWER:
-        text = f"{wording.sentence(wording.turned(first.span))} {text}"
+    if plain and sure and len(lead.split()) > WORDS_BEFORE_ANSWER and not first.memory.superseded_by:
+        text = _answer_first(first, lead, statement) or text
     for other in [] if CHANGE.search(first.passage) else equals[1:2]:
         also = quote(other.memory, _statement(other)[1], now, sourced=True).replace("You told", "You also told", 1)
         if not set(terms(other.span)) & set(terms(statement)) and len(f"{text} {also}".split()) <= LONGEST_QUOTE_WORDS:
             return Answer(f"{text} {also}", (first.memory.id, other.memory.id), strength)
     return Answer(text, (first.memory.id,), strength)
+
+
+def _answer_first(candidate: _Candidate, lead: str, statement: str) -> str:
+    """The end of the statement alone, if the rest only repeats the question; or the answer, then a long statement."""
+    ending = statement[len(BEFORE_ANSWER.sub("", lead)) :]
+    known = {*terms(candidate.question), *terms(" ".join(people.names(lead))), *terms("called named")}
+    if known.issuperset(terms(lead)) and not HEDGE.search(lead) and len(ending.split()) <= LONGEST_ENDING_WORDS:
+        return wording.sentence(wording.turned(ending))
+    if len(candidate.span.split()) <= WORDS_BEFORE_ANSWER < len(lead.split()) - 1:
+        return " ".join(wording.sentence(wording.turned(part)) for part in (candidate.span, statement))
+    return ""
 
 
 def _statement(candidate: _Candidate) -> tuple[str, str]:
@@ -187,6 +212,10 @@ def _statement(candidate: _Candidate) -> tuple[str, str]:
     # "He is three" needs the sentence before it.
     begin = starts[index - 1 if index and re.match(r"(?i)(he|she|it|they|his|her)\b", parts[index]) else index]
     stop = max(starts[index] + len(parts[index]), end)
+    # A rambling sentence is taken up at the clause that holds the answer, unless what came before may colour it.
+    for joint in OWN_CLAUSE.finditer(passage, begin, start):
+        if len(passage[begin : joint.start()].split()) > 3 and not SUPPOSED.search(passage, begin, joint.start()):
+            begin = joint.end()
     # What follows "but" may take the answer back.
     if (clause := NEW_CLAUSE.search(passage, end, stop)) and not re.search(r"(?i)\bbut\b|n't|\bnot\b", passage[end:]):
         stop = clause.start()

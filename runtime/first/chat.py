@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from llm_adapters.history import without_tools
 from llm_adapters.protocol import Message, Prompt
 from memory import sentences
-from runtime.first import check
+from runtime.first import check, wording
 from runtime.first.plan import Turn
 from voice.speakable import clauses
 
@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from llm_adapters.local import LocalModel
 
 SYSTEM = "You are Clarion, a friendly voice assistant. Reply in one or two short sentences."
+LISTENER = (
+    "You are Clarion, a warm listener. React to what the user says in one short sentence that picks up a detail of it,"
+    " then ask one short question about that detail."
+)
 # A small model copies the length and manner of earlier replies more surely than it follows an instruction.
 ANSWERS = {
     "What is the largest ocean?": "The Pacific is the largest ocean.",
@@ -25,18 +29,25 @@ ANSWERS = {
     "Why do leaves change colour?": "In autumn, the green pigment fades and uncovers the reds and yellows.",
 }
 REACTIONS = {
-    "It has been such a long day.": "Oh, that sounds tiring. What happened?",
-    "The course finally starts next week.": "Ah, that's good news. Are you looking forward to it?",
-    "The old bridge was closed, so everyone went round by the mill.": "Ah, a detour. Did it take much longer?",
-    "Yeah.": "Okay. What else is new?",
+    "I spent the morning repotting the tomatoes.": "Ah, repotting is satisfying work. How are they coming along?",
+    "The bridge was closed, so we went round by the mill.": "Oh, closed bridges are a nuisance. Did it take long?",
+    "My nephew collects fossils and talks of little else.": "Ah, fossils are great fun. What's the best find so far?",
+    "I can't face the ironing.": "Oh, ironing is nobody's favourite. Can it wait until later?",
+    "That concert was far too loud.": "Oh, loud concerts can be hard work. Was it any good, apart from that?",
+    "I might sign up for a Spanish class.": "Ah, learning a language is fun. What gave you the idea?",
 }
 MOST_TOKENS = 70
 LONGEST_LINE = 400
 EVIDENCE_LINES = 6
 # Earlier turns mislead a small model more than they help it, so it sees the last one, and only if it is needed.
 LEANS_ON_LAST_TURN = re.compile(
-    r"\b(it|that|this|they|them|he|she|his|her|there|more|else|another|one|should I do)\b|^\S+( \S+){0,2}$|^(and|but) ",
+    r"\b(it|that|this|they|them|he|she|his|her|there|more|else|another|one|should I do)\b"
+    r"|^\S+( \S+){0,2}$|^(and|but|why) ",
     re.IGNORECASE,
+)
+# Names, dates and figures are what a small model most often has wrong, so it gives them as its opinion.
+ASKS_FOR_A_FACT = re.compile(
+    r"wh(o|en|ere|ich)\b|how (many|old|tall|far|big)\b|what(?:'s| is| was) the \w+(est| of)\b", re.I
 )
 
 
@@ -44,7 +55,7 @@ def prompt(personal: bool, history: Sequence[Message], text: str = "") -> Prompt
     lines = [Message(line.role, line.text[-LONGEST_LINE:]) for line in [*without_tools(history), Message("user", text)]]
     pairs = (REACTIONS if personal else ANSWERS).items()
     examples = [message for said, reply in pairs for message in (Message("user", said), Message("assistant", reply))]
-    return Prompt(SYSTEM, [*examples, *lines], max_tokens=MOST_TOKENS)
+    return Prompt(LISTENER if personal else SYSTEM, [*examples, *lines], max_tokens=MOST_TOKENS)
 
 
 def answer(local: "LocalModel", turn: Turn, otherwise: str) -> AsyncGenerator[str, None]:
@@ -52,10 +63,10 @@ def answer(local: "LocalModel", turn: Turn, otherwise: str) -> AsyncGenerator[st
     return _reply(local, turn, "", personal=False, most=2, otherwise=otherwise)
 
 
-def react(local: "LocalModel", turn: Turn, opening: str, otherwise: str) -> AsyncGenerator[str, None]:
+def react(local: "LocalModel", turn: Turn, opening: str) -> AsyncGenerator[str, None]:
     """To a statement, going on from an `opening` that has been said."""
     most = 1 if opening or turn.has_deep else 2
-    return _reply(local, turn, opening, personal=True, most=most, otherwise="" if opening else otherwise)
+    return _reply(local, turn, opening, personal=True, most=most, otherwise="" if opening else "I see.")
 
 
 async def _reply(
@@ -67,8 +78,16 @@ async def _reply(
     tokens = local.stream(prompt(personal, history, turn.text), opening=opening)
     # With a deep model waiting to learn the first words, they must come whole.
     written, stands = clauses(tokens, hurry=not (opening or (personal and turn.has_deep))), False
+    hedge = not personal and bool(ASKS_FOR_A_FACT.match(wording.tidy(turn.text)))
     async with aclosing(checked(written, evidence, personal, most)) as passed:
         async for clause in passed:
+            if opening and not clause.endswith("?"):  # after a reaction, a second one only stumbles over it
+                break
+            if hedge:
+                clause, hedge = (
+                    f"I think {wording.lowered(clause)}" if clause[:2] not in ("I ", "I'") else clause,
+                    False,
+                )
             stands = _ends(clause) or not clause.endswith(",")
             yield clause
     if otherwise and not stands:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from memory import cues
 from memory.sentences import split
 from memory.words import terms
 from runtime.first import people
@@ -16,7 +17,7 @@ COURTESY = re.compile(
     r"|(?:let|tell) us|we (?:can|could)|your (?:question|day|time|way|best|own|help|answer))\b",
     re.IGNORECASE,
 )
-PRESUMES = re.compile(r"\b(?:your|our) ((?:\w+ )?\w+)", re.IGNORECASE)
+PRESUMES = re.compile(r"\b(?:your|our|the) ((?:\w+ )?\w+)", re.IGNORECASE)
 CLAIMS_ACTION = re.compile(
     r"\bI(?:'d like to| would like to|'ll|'ve|'m| will| have| am| can)?"
     r"(?: \w+ to| just| also| now| already| definitely| gone ahead and)* "
@@ -34,6 +35,7 @@ CLAIMS_A_LIFE = re.compile(
     r"|\bI didn't (?:catch|hear)",
     re.IGNORECASE,
 )
+SUBJECT = re.compile(r"\W*(?:\w+, )?(?P<the>(?:the|that|those|this) )?(?P<noun>\w+)", re.IGNORECASE)
 NEGATION = re.compile(r"n't\b|\b(not|never|no)\b", re.IGNORECASE)
 THIRD_PERSON = re.compile(r"\b(he|she|they|his|her|their)\b", re.IGNORECASE)
 # What a listener may say about someone's news without adding to it.
@@ -41,6 +43,7 @@ SYMPATHY = frozenset(
     terms(
         "sorry hear glad happy great good nice lovely wonderful exciting fun sound seem hope enjoy luck congratulations"
         " hard tough rough difficult feel better soon well really mention said told tell thank sharing know like go"
+        " best most hardest plan idea story next first rest same"
     )
 )
 
@@ -57,14 +60,17 @@ def may_say(sentence: str, evidence: Sequence[str], personal: bool) -> bool:
     plain = COURTESY.sub(" ", sentence)
     if personal:
         specifics = people.names(sentence) - {"clarion"} | set(re.findall(r"\d+", sentence))
-        owned = [terms(thing) for thing in PRESUMES.findall(plain)]
-        if not told.issuperset(terms(" ".join(specifics))) or any(thing and thing[0] not in told for thing in owned):
+        presumed = {word for thing in PRESUMES.findall(plain) for word in terms(thing)[:1]} - SYMPATHY
+        if not told.issuperset([*terms(" ".join(specifics)), *presumed]):
             return False
     if sentence.endswith("?"):
         return True
     # In general advice "your" is anyone's: "Rinse your rice".
     claims = ADDRESSES_USER.search(plain if personal else re.sub(r"(?i)(?<=\w )your\b", "", plain))
-    about_theirs = personal and (THIRD_PERSON.search(plain) or (told - SYMPATHY).intersection(terms(plain)[:1]))
+    # "The car is blue" and "Rex is old" are about theirs; "cars are costly" is about anyone's.
+    subject = SUBJECT.match(plain)
+    theirs = told - SYMPATHY if subject and subject["the"] else terms(" ".join(cues.names(" ".join(evidence))))
+    about_theirs = personal and (THIRD_PERSON.search(plain) or (subject and {*terms(subject["noun"])} & {*theirs}))
     return not (claims or about_theirs) or supported(plain, evidence)
 
 

@@ -1,42 +1,86 @@
-"""Mends a misheard utterance from "no, I said Birch" or a spelled-out name."""
+"""Mends an utterance from "no, I said Birch", "no wait, Thursday" or a spelled-out name."""
 
 import re
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from memory import values
-from runtime.first import phrases
 
 ALIKE = 0.5
+LONGEST_MENDED = 300  # characters
+_NO = r"(?:(?:no|nope|sorry|wait|actually|oops|oh|um|hang on)\b\W+)"
+_WRONG = r"(?:,? not (?P<wrong>[\w' -]{1,30}))?\W*"
+_SPELLED = re.compile(
+    r"\W*(?:no\W+)?(?:(?:it's|that's|it is|i said)\W+)?(?:[\w']+\W+)??(?:spel(?:led|t)\W+)?"
+    r"(?P<letters>(?:[a-z][\s,.-]+){2,}[a-z])\W*",
+    re.IGNORECASE,
+)
+_MISHEARD = [
+    re.compile(rf"\W*{_NO}*i (?:said|meant?)\W+(?P<right>.+?){_WRONG}", re.IGNORECASE),
+    re.compile(rf"\W*{_NO}*not (?P<wrong>[\w' -]{{1,30}}),(?: it's| i said)?\W+(?P<right>.+?)\W*", re.IGNORECASE),
+]
+_SECOND_THOUGHT = re.compile(
+    rf"\W*(?P<no>{_NO}*)(?:(?:it's|it is|it was|that's|make that|it should be) (?:actually )?)?(?:on |at |in )?"
+    rf"(?P<right>(?:[\w':-]+ ){{0,3}}?[\w':-]+){_WRONG}",
+    re.IGNORECASE,
+)
 
 
-def corrected(previous: str, text: str) -> str | None:
-    """What the user meant by `previous`, or None if `text` is no correction of it."""
-    if spelled := phrases.SPELLING.fullmatch(text):
-        return _replace(previous, re.sub(r"\W", "", spelled["letters"]).capitalize())
-    if not (said := phrases.CORRECTION.fullmatch(text)):
+@dataclass(frozen=True)
+class Correction:
+    """If it was not `misheard`, the right words need not sound like the wrong ones, but must be of their kind."""
+
+    right: str
+    wrong: str = ""
+    misheard: bool = True
+
+    def of(self, previous: str) -> str | None:
+        """What the user meant by `previous`, or None if this is no correction of it."""
+        if len(previous) > LONGEST_MENDED:
+            return None
+        if self.wrong and (at := previous.lower().rfind(self.wrong.lower())) >= 0:
+            return previous[:at] + self.right + previous[at + len(self.wrong) :]
+        if self.misheard and len(self.right.split()) > 3:
+            return self.right + previous[-1] * (previous[-1] in ".?") if self._likeness(previous) > ALIKE else None
+        words = list(re.finditer(r"[\w':-]+", previous))
+        sizes = range(1, len(self.right.split()) + (2 if self.misheard else 4))
+        runs = [
+            (word.start(), last.end()) for size in sizes for word, last in zip(words, words[size - 1 :], strict=False)
+        ]
+        if self.misheard:
+            fitness = {run: self._likeness(previous[slice(*run)]) + ALIKE * self._fits(previous, run) for run in runs}
+            best = [run for run in runs if fitness[run] == max(ALIKE, *fitness.values())][:1]
+        else:  # only the one value of that kind, or it is unclear which is meant
+            fitting = [run for run in runs if self._fits(previous, run)]
+            best = [run for run in fitting if all(run[0] <= start and end <= run[1] for start, end in fitting)]
+        return previous[: best[0][0]] + self.right + previous[best[0][1] :] if best else None
+
+    def _fits(self, previous: str, run: tuple[int, int]) -> bool:
+        found = _kinds(previous[slice(*run)])
+        return bool(run[0] and found & _kinds(self.right))
+
+    def _likeness(self, heard: str) -> float:
+        return SequenceMatcher(None, heard.lower(), self.right.lower()).ratio()
+
+
+def find(text: str, invited: bool = False) -> Correction | None:
+    """The correction that `text` is. If one was `invited`, a bare value will do."""
+    text = text.replace("’", "'")
+    if spelled := _SPELLED.fullmatch(text):
+        return Correction(re.sub(r"\W", "", spelled["letters"]).capitalize())
+    if said := next(filter(None, (form.fullmatch(text) for form in _MISHEARD)), None):
+        return Correction(said["right"], said["wrong"] or "")
+    if not (thought := _SECOND_THOUGHT.fullmatch(text)) or thought["right"].lower() == "clarion":
         return None
-    right, wrong = said["right"], said["wrong"] or said["also_wrong"]
-    if wrong and (at := previous.lower().rfind(wrong.lower())) >= 0:
-        return previous[:at] + right + previous[at + len(wrong) :]
-    if len(right.split()) > 3:
-        return right + previous[-1] * (previous[-1] in ".?") if _likeness(previous, right) > ALIKE else None
-    return _replace(previous, right)
+    objects = re.search(r"(?i)no|sorry|wait|actually|oops", thought["no"])
+    certain = (thought["wrong"] and (objects or "actually" in text)) or (
+        (objects or invited) and _kinds(thought["right"])
+    )
+    right = thought["right"].lower() if _kinds(thought["right"]) & {"colour", "number"} else thought["right"]
+    return Correction(right, thought["wrong"] or "", misheard=False) if certain else None
 
 
-def _replace(previous: str, right: str) -> str | None:
-    """Put `right` in place of the words that sound most like it, favouring a value of its own kind."""
-    words = list(re.finditer(r"[\w'-]+", previous))
-    sizes, kinds = range(1, len(right.split()) + 2), values.take(right)[0].keys()
-    runs = [(word.start(), last.end()) for size in sizes for word, last in zip(words, words[size - 1 :], strict=False)]
-
-    def fitness(run: tuple[int, int]) -> float:
-        found, rest = values.take(heard := previous[slice(*run)])
-        same_kind = run[0] and kinds & found.keys() and not rest.strip(" -")
-        return _likeness(heard, right) + (ALIKE if same_kind else 0)
-
-    start, end = best = max(runs, key=fitness, default=(0, 0))
-    return previous[:start] + right + previous[end:] if fitness(best) >= ALIKE and end else None
-
-
-def _likeness(one: str, other: str) -> float:
-    return SequenceMatcher(None, one.lower(), other.lower()).ratio()
+def _kinds(words: str) -> set[str]:
+    """Of the value that these words are, with nothing left over. An hour is often given as a bare number."""
+    found, rest = values.take(words)
+    return set() if rest.strip(" -") else {"number" if kind == "time" else kind for kind in found}

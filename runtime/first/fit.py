@@ -21,13 +21,23 @@ _REPHRASINGS = [
     (r"where (do |does )?(.+) lives?(?: now)?\?", r"\b(moved|relocated) to\b", r"Where did \2 move to?"),
     (r"(?:where|who) (do|does) (.+) work(?: for| at)?(?: now)?\?", r"\bjoined\b", r"What company did \2 join?"),
     (r"where (do|does) (.+) work(?: now)?\?", r"\b(job|started) (at|with)\b", r"Where is the job?"),
+    (
+        r"where do i work(?: now)?\?",
+        r"\bi(?:'m| am|'ve been| have been) (?P<job>an? [\w ]+?) at ",
+        r"Where am I {job}?",
+    ),
+    (
+        r"where (?:did|have|do) (?:i|we) (?:park|leave|left|put|keep)(?:ed)? (.+)\?",
+        r"\b(left|put|park|keep|lock)",
+        r"Where is \1?",
+    ),
 ]
 
 
 def rephrased(question: str, fact: str) -> str:
     for asked, told, plainer in _REPHRASINGS:
-        if (match := re.fullmatch(asked, question, re.IGNORECASE)) and re.search(told, fact, re.IGNORECASE):
-            return match.expand(plainer)
+        if (match := re.fullmatch(asked, question, re.IGNORECASE)) and (found := re.search(told, fact, re.IGNORECASE)):
+            return match.expand(plainer).replace("{job}", found.groupdict().get("job", ""))
     return question
 
 

@@ -5,17 +5,13 @@ from collections.abc import Iterable
 
 from memory import cues
 from memory.cues import RELATION
-from memory.periods import MONTH, WEEKDAY
-from memory.words import STOP_WORDS, terms
+from memory.words import terms, words
 
-_NAME = r"(?-i:\b[A-Z][a-z]+\b)"
-_NOT_NAMES = STOP_WORDS | {*f"{MONTH}|{WEEKDAY}".split("|")}
 _SELF = re.compile(r"\b(i|we|me|us)\b", re.IGNORECASE)
 
 
 def names(text: str) -> set[str]:
-    """Capitalised words, bar the first of a sentence."""
-    return {name.lower() for name in re.findall(rf"(?<=[\w,] ){_NAME}", text)} - _NOT_NAMES
+    return {word for name in cues.names(text, opening=False) for word in words(name)}
 
 
 def is_personal(text: str) -> bool:
@@ -24,16 +20,6 @@ def is_personal(text: str) -> bool:
 
 def mentions_anyone(text: str) -> bool:
     return bool(_relations(text))
-
-
-def named(statement: str, previous: str) -> str:
-    """With an opening "he" or "her" replaced by the one person of the previous line, so that it stands alone."""
-    persons = re.findall(rf"(?i)\b((?:my|our) (?:best )?{RELATION})", previous)
-    pronoun = re.match(r"(?i)(?:(he|she)('s)?|his|her) ", statement)
-    if not pronoun or len(persons) != 1 or (names(previous) and not cues.introductions(previous)):
-        return statement
-    ending = "'s" if pronoun[2] or not pronoun[1] else ""
-    return f"{persons[0][0].capitalize()}{ending} {statement[pronoun.end() :]}"
 
 
 def aligned(question: str, fact: str, others: Iterable[str] = ()) -> str | None:
@@ -47,7 +33,10 @@ def aligned(question: str, fact: str, others: Iterable[str] = ()) -> str | None:
     known_as = [pair for text in others for pair in cues.introductions(text) if re.search(rf"\b{pair[1]}\b", fact)]
     for word, groups in _relations(question).items():
         if same := next((other for other, theirs in told.items() if groups & theirs), None):
-            if groups == told[same] and not re.search(rf"(?i)\b{word}s?\b", fact):
+            # "Do I have a pet?" is settled by a cat.
+            if (groups == told[same] or (groups > told[same] and question.startswith("Do "))) and not re.search(
+                rf"(?i)\b{word}s?\b", fact
+            ):
                 question = re.sub(rf"(?i)\b{word}", same, question)
         elif name := next((name for relation, name in known_as if groups & cues.groups(relation)), None):
             question = re.sub(rf"(?i)\b(?:(?:my|our|the) (?:\w+ )?)?{word}\b", name, question)

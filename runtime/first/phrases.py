@@ -41,24 +41,33 @@ OFF_RECORD = re.compile(
     re.IGNORECASE,
 )
 ON_RECORD = _whole(rf"{_ASKING}(?:(?:go |we're )?(?:back )?on the record|(?:you can )?start (?:remembering|recording))")
-CORRECTION = re.compile(
-    r"\W*(?:(?:no|nope|sorry)\W+)*(?:i (?:said|meant)|not (?P<wrong>[\w' -]{1,30}),(?: it's| i said)?)\W+(?P<right>.+?)"
-    r"(?:,? not (?P<also_wrong>[\w' -]{1,30}))?\W*",
-    re.IGNORECASE,
-)
-SPELLING = re.compile(
-    r"\W*(?:no\W+)?(?:(?:it's|that's|it is|i said)\W+)?(?:[\w']+\W+)??(?:spel(?:led|t)\W+)?"
-    r"(?P<letters>(?:[a-z][\s,.-]+){2,}[a-z])\W*",
-    re.IGNORECASE,
-)
 TIME = _whole(r"what time is it|what(?:'s| is) the time|do you have the time")
+_DAY = r"today|tonight|tomorrow|yesterday|the day after tomorrow"
 DATE = _whole(
-    r"what(?:'s| is) (?:the date|today's date|today)(?: today)?|what (?:day|date|month|year) is (?:it|today)(?: today)?"
+    rf"(?:what(?:'s| is| was) (?:the date|today's date)|what (?:day|date|month|year) (?:is|was|will)(?: it)?(?: be)?)"
+    rf"(?<!is)(?: (?P<when>{_DAY}))?|what (?:day )?is today"
+)
+DAYS_UNTIL = _whole(
+    r"how (?:many days|long)(?: is it| are there| to go)? (?:until|till|to) (?P<when>(?!.*\b(?:my|our)\b).+?)"
+)
+SUM = _whole(r"(?:what(?:'s| is)|how much is|calculate|work out) (?P<sum>.+?)")
+JUST_SAID = _whole(r"what did i just (?:say|tell you|ask)")
+HOW_KNOWN = _whole(
+    r"(?:really\W+)?(?:are you (?:sure|certain)(?: about that)?|how do you know(?: that)?|who told you(?: that)?"
+    r"|when did i (?:say|tell you) that|where did you (?:get|hear) that(?: from)?)"
+)
+EARLIER_ANSWER = _whole(
+    r"(?:what|which|where)(?P<kind>(?: \w+){1,2})? did you (?:say|recommend|suggest|advise|tell me)(?P<topic>.*?)"
+)
+AGENDA = _whole(
+    r"(?:what(?:'s| is) (?:on|happening|planned)|what (?:do i have|have i got)(?: on| planned)?|what am i doing"
+    r"|(?:do i have|have i got) (?:anything|any plans)(?: on| planned)?|what(?:'s| is| are) my (?:plans?|schedule)"
+    r"|am i (?:free|busy))(?: for| on)? (?P<when>.+?)"
 )
 RECOUNT = _whole(
     r"what (?:did|have) (?:i|we) (?:just )?(?:tell you|told you|say|said|talk(?:ed)? about|discuss(?:ed)?)(?P<when>.*?)"
     r"|(?:what do you|tell me what you) (?:know|remember)(?P<topic> about .+?)?"
-    r"|tell me (?:something )?about myself"
+    r"|tell me (?:something )?about (?:myself|(?P<theirs>my .+?))|do you (?:remember|know) (?:me|who i am)"
 )
 ACTION = re.compile(
     rf"{_ASKING}(?:remind me (?:to|at|in|tomorrow|on)|wake me|(?:set|start|cancel) (?:an?|the|my) [\w -]*?"
@@ -69,45 +78,39 @@ ACTION = re.compile(
 )
 LIVE_DATA = re.compile(
     r"\b(?:what(?:'s| is)|how(?:'s| is)) (?:the|today's) (?:weather|forecast|news|traffic|score)\b"
-    r"|\b(?:will it|is it going to) (?:rain|snow)\b",
+    r"|\b(?:will it|is it going to) (?:rain|snow)\b|\bwhat time is it in\b",
     re.IGNORECASE,
 )
-GREETING = "Hello! What's on your mind?"
-_SMALL_TALK = {
-    r"(?:(?:hello|hi|hey)(?: there)?\W*)?how(?: are you(?: doing)?|'s it going)(?: today)?": "I'm well. How are you?",
-    r"(?:hello|hi|hey|good (?:morning|afternoon|evening))(?: there)?": GREETING,
-    r"(?:\w+\W+)?(?:thanks|thank you)(?: (?:very|so) much| a lot)?": "You're welcome.",
-    r"(?:\w+\W+){0,2}(?:(?:good)?bye|good ?night|see you(?: later| soon)?|talk later)": "Goodbye for now.",
-    r"(?:who|what) are you|what(?:'s| is) your name|are you (?:an? )?(?:robot|bot|ai|human|real|person)": (
-        "I'm Clarion, a voice assistant that remembers."
-    ),
-    r"what(?:'s| is) your favou?rite [\w ]+": "I don't have one. What's yours?",
-    r"(?:no\W+)?(?:that's|that is|you're) (?:wrong|not right|not true)": "Sorry. What should it be?",
-    r"what (?:can|do) you do|help": "I remember what you tell me. Tell me something, and ask about it later.",
-    r"never ?mind|forget (?:about )?it": "All right.",
-}
-SMALL_TALK = [(_whole(form), reply) for form, reply in _SMALL_TALK.items()]
+WHAT_INSTEAD = "Sorry. What should it be?"
+# A few words that could fill a gap, with no subject or verb of their own.
+BARE_VALUE = re.compile(
+    r"(?:(?:it|that|he|she|they|i)(?:'s|'re|'m| is| are| am| was) (?:called |named )?)?(?:mostly |probably )?"
+    r"(?!.*\b(?:i|we|you|he|she|they|it|that|is|are|was|not|no)\b)(?P<value>[\w'-]+(?: [\w':-]+){0,4})[.!]?",
+    re.IGNORECASE,
+)
 # A whole clause about the user or their things, as against a fragment or a remark to the agent.
 FACT = re.compile(
-    r"(?!.*\b(?:you|your|think|guess|mean|know|wish|agree|bored)\b)"
+    r"(?!.*\b(?:you|your|think(?:ing)?|guess|mean|know|wish|hope|agree|bored|should|might)\b"
+    r"|.* can't (?:decide|wait)|.* (?:it|that|this)\W*$)"
     r"(?:(?:i|we)(?:'\w+)?(?: \S+){2}|(?:my|our|the)(?: \S+){3}"
     r"|(?-i:(?!(?:It|That|This|There|What|He|She|They)\b)[A-Z][a-z]+)(?:'s \w+)? (?:is|has|was|\w{2,}(?:s|ed)) \S)",
     re.IGNORECASE,
 )
 # "I" and "we" that mean anyone, as in "How do I boil an egg?"
 _ADVICE = re.compile(
-    r"\bhow (?:do|can|could|would|should) (?:i|we) (?!(?:like|take|prefer|know|usually|normally|get to (?:work|my))\b)"
+    r"\bhow (?:do|can|could|would|should) (?:i|we) "
+    r"(?!(?:like|take|prefer|know|usually|normally|get (?:around|to work|to my))\b)"
     r"|\b(?:tips|ideas|advice|suggest|recommend|how to|(?:help|teach) me"
     r"|what (?:do you think )?(?:should i|i should))\b",
     re.IGNORECASE,
 )
 _IMPERSONAL = re.compile(
-    r"\b(?:should|shall|can|could) (?:i|we)\b"
+    r"^(?:explain|describe|define|translate|write)\b|\b(?:should|shall|can|could) (?:i|we)\b"
     r"|\b(?:tell|give|show|write|sing) me (?:an?|some|more|about|how|why|\w+ \w+s)\b"
     r"(?!.*\b(?:i|me|myself)\b)|\bhow (?:long|much|many \w+) do i (?:need|have) to\b",
     re.IGNORECASE,
 )
-GO_ON = _whole(r"tell me more|go on|(?:and |then )?what else|keep going")
+GO_ON = _whole(r"tell me more|go on|(?:and |then )?what else|keep going|(?:tell me )?another(?: one)?|one more")
 CALL_ME = _whole(r"(?:you can |just )?call me (?P<name>(?-i:[A-Z])\w+)")
 ABOUT_SELF = re.compile(r"\b(?!(?-i:US|(?<=War )I)\b)(i|we|me|us|my|our|mine|ours)\b", re.IGNORECASE)
 

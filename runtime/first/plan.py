@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Literal
 
 from llm_adapters.protocol import Message
-from memory.records import Hit
+from memory.records import Hit, Memory
 
 Words = Callable[[], AsyncGenerator[str, None]]
 
@@ -32,7 +32,7 @@ class Erasure:
 
 @dataclass(frozen=True)
 class Turn:
-    """`history` is what came before `text`. `last_kept` gives the id of the memory that the previous turn made."""
+    """`history` is what came before `text`. `last_kept` gives the memory that the previous turn made."""
 
     user: str
     text: str
@@ -44,7 +44,7 @@ class Turn:
     has_deep: bool = False
     has_tools: bool = False
     off_record: bool = False
-    last_kept: Callable[[], Awaitable[int | None]] = _nothing_kept
+    last_kept: Callable[[], Awaitable[Memory | None]] = _nothing_kept
     last_used: tuple[int, ...] = ()
     to_confirm: Erasure | None = None
     unsaved: bool = False  # earlier turns are waiting for the store
@@ -52,6 +52,18 @@ class Turn:
     @property
     def dialogue(self) -> list[str]:
         return [message.text for message in self.history[-4:]]
+
+    @property
+    def zone(self) -> str:
+        return str(self.now.tzinfo)
+
+    @property
+    def last_line(self) -> str:
+        return next(iter(self.lines("user")), "")
+
+    @property
+    def last_reply(self) -> str:
+        return next(iter(self.lines("assistant")), "")
 
     def lines(self, role: str) -> list[str]:
         """One side's earlier lines, the latest first."""
@@ -74,6 +86,7 @@ class Plan:
     used: tuple[int, ...] = ()
     keep: str = ""  # the user's words, for capture
     corrects: bool = False  # `keep` is the user's previous line, as they meant it
+    supersedes: tuple[int, ...] = ()
     always_keep: bool = False
     excuse: bool = False  # the reply is about the store being down, which is not worth remembering
     erase: Erasure | None = None

@@ -1,9 +1,11 @@
 """Saying the user's own words back to them."""
 
 import re
+import zlib
+from collections.abc import Sequence
 from datetime import date
 
-from memory.sentences import LEAD_IN
+from memory.sentences import plain
 
 _SWAPS = {
     "i am": "you are", "i was": "you were", "i wasn't": "you weren't", "am i": "are you", "was i": "were you",
@@ -17,30 +19,15 @@ _PERSON = re.compile(
     rf"(?<![\w'.-])(?!(?-i:US)\b)({'|'.join(sorted(_SWAPS, key=len, reverse=True))})(?![\w'-]|\.\w)", re.IGNORECASE
 )
 _BEFORE_A_SUBJECT = re.compile(r"(^|[.,;] |\b(and|but|that|if|when|think|said|know|so|because) )$", re.IGNORECASE)
-_HESITATION = re.compile(r",? \b(u+[mh]+|erm?|you know(?=,)|like(?=,))\b,?", re.IGNORECASE)
+_PLAIN_FIRST_WORD = re.compile(
+    r"^(The|An?|It|That|This|There|He|She|They|His|Her|On|In|At|To|About|Yesterday|Today|Tomorrow|Last|Next)\b"
+)
 _PREAMBLE = re.compile(
     r"^(?:(?:can|could|would|will|do) you (?:please |happen to )?)?(?:tell me|remind me|remember|recall|know)"
     r"(?: again)?,? (?=(?:wh(?:at|ere|en|o|ich|y)|how)\b)"
     r"|^i (?:(?:can't|cannot|don't) (?:remember|recall)|forg[eo]t|(?:was |am )?wonder(?:ing)?),? (?=wh|how)",
     re.IGNORECASE,
 )
-_WH = r"(what(?: colou?r| time| day)?|when|where|who|how(?: old| tall| much| far| big)?)"
-_THING = (
-    r"((?:my|our|the|(?-i:[A-Z])\w+'s) (?:[\w'-]+ ){0,2}?"
-    r"(?!\w+(?:ing|ed)\b|(?:to|of|with|from|for|at|in|on|about|like|due|born)\b)[\w'-]+)"
-)
-_EMBEDDED = [
-    (rf"what(?:'s| is| are) {_THING}", r"\1"),
-    (rf"{_WH}(?:'s| is) {_THING}( called| named| (?:allergic|afraid|scared) \w+| from| due| coming)?", r"\1 \2 is\3"),
-    (rf"{_WH} (are|was|were) {_THING}( called| born)?", r"\1 \3 \2\4"),
-    (
-        r"((?:wh\w+|how)(?: \w+)??) does (my \w+|(?-i:[A-Z])\w+) "
-        r"(live|work|like|play|want|drive|drink|eat|keep)( \w+ ?\w*)?",
-        r"\1 \2 \3s\4",
-    ),
-    (r"((?:wh\w+|how)(?: \w+)??) do (i|we) ([^,]{1,40})", r"\1 \2 \3"),
-    (r"((?:wh\w+|how)(?: \w+)??) (am|are) (i|we)\b([^,]{0,40})", r"\1 \3 \2\4"),
-]
 _SUBJECTS = [
     (r"(?:how (?:do|can|should) (?:i|you|we)|how to) (.+)", r"how to \1"),
     (r"(?:(?:can|could) you )?(?:tell me (?:more )?about|explain|describe|define) (.+)", r"\1"),
@@ -54,8 +41,7 @@ MOST_SUBJECT_WORDS = 8
 
 def tidy(text: str) -> str:
     """Without "oh, and", "um" or "remember that"."""
-    text = " ".join(text.replace("’", "'").split())
-    return _HESITATION.sub("", LEAD_IN.sub("", text)).strip() or text
+    return plain(text) or " ".join(text.split())
 
 
 def bare_question(text: str) -> str:
@@ -74,11 +60,13 @@ def turned(text: str) -> str:
         return _SWAPS[match[0].lower()]
 
     swapped = re.sub(r"(?<=\w[.!?] )you", "You", _PERSON.sub(swap, text))
-    return re.sub(
-        r"^(The|An?|It|That|This|There|He|She|They|His|Her|On|In|At|To|Yesterday|Today|Tomorrow|Last|Next)\b",
-        lambda m: m[0].lower(),
-        swapped,
-    )
+    swapped = re.sub(r"^(your \w+) and you\b", r"you and \1", swapped)
+    return lowered(swapped)
+
+
+def lowered(text: str) -> str:
+    """So that it can go on from other words. A first word that may be a name keeps its capital."""
+    return _PLAIN_FIRST_WORD.sub(lambda word: word[0].lower(), text)
 
 
 def sentence(text: str) -> str:
@@ -86,17 +74,22 @@ def sentence(text: str) -> str:
     return text[:1].upper() + text[1:] + ("" if text.endswith((".", "!", "?")) else ".")
 
 
-def not_knowing(question: str) -> str:
-    """Names what is not known wherever the question's grammar is plain enough to turn round."""
-    unknown = _rewritten(question, _EMBEDDED)
-    return f"I don't know {turned(unknown[0].lower() + unknown[1:])}." if unknown else "I don't know that."
+def updated(fact: str) -> str:
+    return sentence(f"I've updated that: {turned(fact)}")
+
+
+def varied(choices: Sequence[str], text: str, last_reply: str) -> str:
+    """Not how the last reply began, yet the same each time that a turn is planned."""
+    fresh = [choice for choice in choices if not last_reply.startswith(choice)] or choices
+    return fresh[zlib.crc32(text.encode()) % len(fresh)]
 
 
 def subject(question: str) -> str:
     """An opening that names what a question is about and states nothing."""
-    named = _rewritten(question, _SUBJECTS)
+    matches = ((re.fullmatch(pattern, question.rstrip(".?!"), re.IGNORECASE), form) for pattern, form in _SUBJECTS)
+    named = next((match.expand(form) for match, form in matches if match), "")
     fits = 0 < len(named.split()) <= MOST_SUBJECT_WORDS
-    return sentence(f"{turned(named)}, let me see") if fits else "Let me work that out."
+    return sentence(f"{turned(named)}, let me see") if fits else "Let me see."
 
 
 def day(then: date, today: date) -> str:
@@ -106,8 +99,3 @@ def day(then: date, today: date) -> str:
     if 0 < ago < 7:
         return f"on {then:%A}"
     return f"on {then:%B} {then.day}" + ("" if then.year == today.year else f", {then.year},")
-
-
-def _rewritten(question: str, rules: list[tuple[str, str]]) -> str:
-    matches = ((re.fullmatch(pattern, question.rstrip(".?!"), re.IGNORECASE), form) for pattern, form in rules)
-    return next((match.expand(form) for match, form in matches if match), "")

@@ -1,10 +1,15 @@
+from datetime import date
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from runtime.deep.join import news
-from runtime.first import check, people, phrases, wording
-from runtime.first.corrections import corrected
+from runtime.first import check, corrections, grammar, people, phrases, reckoning, wording
+
+
+def corrected(previous, text):
+    return (correction := corrections.find(text)) and correction.of(previous)
 
 
 @pytest.mark.parametrize(
@@ -28,11 +33,59 @@ def test_words_are_turned_round(mine, yours):
         ("What is my father allergic to?", "I don't know what your father is allergic to."),
         ("Where does my mother live?", "I don't know where your mother lives."),
         ("Which gym do I go to?", "I don't know which gym you go to."),
+        ("Do I like olives?", "I don't know if you like olives."),
+        ("What does my son study?", "I don't know what your son studies."),
         ("Why did Sam leave?", "I don't know that."),
     ],
 )
 def test_what_is_not_known_is_named(question, admission):
-    assert wording.not_knowing(question) == admission
+    assert grammar.not_knowing(question) == admission
+
+
+@pytest.mark.parametrize(
+    ("question", "value", "fact"),
+    [
+        ("What is my cat called?", "Miso", "My cat is called Miso."),
+        ("Where do I work?", "Birch", "I work at Birch."),
+        ("Where does my dad live?", "in Cork", "My dad lives in Cork."),
+        ("Do I have any pets?", "two cats", "I have two cats."),
+        ("Do I have any pets?", "Salt and Pepper", ""),
+        ("Why did Sam leave?", "money", ""),
+    ],
+)
+def test_a_question_and_its_answer_make_a_fact(question, value, fact):
+    assert grammar.answered(question, value) == fact
+
+
+@pytest.mark.parametrize(
+    ("sum_", "result"),
+    [
+        ("17 times 23", "391"),
+        ("1,250 divided by 4", "312.5"),
+        ("15% of 80", "12"),
+        ("forty-two minus fifty", "minus 8"),
+        ("the square root of 2", "about 1.4142"),
+        ("7 / 0", "undefined"),
+        ("two hundred plus one", None),
+        ("my age plus one", None),
+    ],
+)
+def test_sums(sum_, result):
+    assert reckoning.worked_out(sum_) == result
+
+
+@pytest.mark.parametrize(
+    ("text", "day"),
+    [
+        ("tomorrow at nine", date(2027, 3, 11)),
+        ("on Monday", date(2027, 3, 15)),
+        ("the ninth of February", date(2028, 2, 9)),
+        ("31 February", None),
+        ("in April", None),
+    ],
+)
+def test_a_named_day_is_the_next_one(text, day):
+    assert reckoning.day_named(text, date(2027, 3, 10)) == day
 
 
 TOLD = ["My bike is red.", "The car needs tyres.", "I don't eat meat."]
@@ -47,6 +100,8 @@ TOLD = ["My bike is red.", "The car needs tyres.", "I don't eat meat."]
         "How is your wife?",
         "She is a teacher.",
         "The car is blue.",
+        "Ah, the car is blue.",
+        "What's the weather like?",
         "Say hello to Maria!",
         "I've set a reminder.",
         "I'll remind you tomorrow.",
@@ -76,6 +131,11 @@ def test_a_supported_or_harmless_sentence_is_spoken(sentence):
         ("What is my dock called?", "I said dog.", "What is my dog called?"),
         ("I like tea.", "I said goodbye to my aunt at the station.", None),
         ("I like tea.", "No.", None),
+        ("The plumber comes on Monday at nine.", "No wait, Tuesday.", "The plumber comes on Tuesday at nine."),
+        ("She lives in York.", "Sorry, it's actually Leeds, not York.", "She lives in Leeds."),
+        ("I swim on Monday and run on Friday.", "No, Tuesday.", None),
+        ("My van is red.", "No, thanks.", None),
+        ("My van is red.", "Blue.", None),
     ],
 )
 def test_corrections(previous, text, meant):
@@ -110,8 +170,9 @@ WORDS = "I my we you what is no said forget , . ? - 's dog Max not that um remem
 @given(*[st.one_of(st.text(max_size=60), st.lists(st.sampled_from(WORDS), max_size=12).map(" ".join))] * 2)
 def test_any_text_gets_a_sentence_and_no_error(text, other):
     question = wording.bare_question(text)
-    assert wording.not_knowing(question).startswith("I don't know")
+    assert grammar.not_knowing(question).startswith("I don't know")
     assert wording.subject(question).endswith(".")
     assert corrected(other, text) != ""
+    assert reckoning.worked_out(text) != ""
     assert phrases.question_answered(other, text) in other
     assert check.supported(text, [text]) or len(text.split()) > 1
