@@ -3,10 +3,13 @@
 import asyncio
 import statistics
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import click
 import psutil
+
+from runtime.commands.serve import prepare_environment
 
 QUESTIONS = [
     "I have been thinking about getting a dog, but my flat is small. What would you suggest?",
@@ -29,12 +32,13 @@ def load():
     from runtime.models import load_language_models
     from runtime.settings import Settings
 
-    return load_language_models(Settings(device="cpu"), Scheduler())[0]
+    click.get_current_context().call_on_close((scheduler := Scheduler()).close)
+    return load_language_models(Settings(device="cpu"), scheduler)[0]
 
 
 @click.group(help=__doc__)
 def main():
-    pass
+    prepare_environment()
 
 
 @main.command()
@@ -43,7 +47,7 @@ def speed():
 
     async def measure():
         firsts, gaps = [], []
-        await model.prime(type(prompts()[0])(SYSTEM, []))
+        await model.prime(replace(prompts()[0], messages=[]))
         for prompt in prompts():
             asked = time.perf_counter()
             times = [time.perf_counter() async for _ in model.stream(prompt)]
@@ -80,11 +84,12 @@ def fidelity(precisions):
     import torch
 
     from llm_adapters.engine.chat import Chat
+    from llm_adapters.engine.config import read_config
     from llm_adapters.engine.decoder import Decoder
     from llm_adapters.engine.hub import fetch_model
     from llm_adapters.engine.linear import Placement
     from llm_adapters.engine.network import Network
-    from llm_adapters.engine.weights import open_weights, read_config
+    from llm_adapters.engine.weights import open_weights
     from llm_adapters.scheduler import Scheduler
     from runtime.settings import Settings
 

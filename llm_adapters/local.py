@@ -8,10 +8,11 @@ from pathlib import Path
 import torch
 
 from llm_adapters.engine.chat import Chat
+from llm_adapters.engine.config import read_config, room_for
 from llm_adapters.engine.decoder import Decoder, model_work, words
 from llm_adapters.engine.linear import Placement
-from llm_adapters.engine.network import Network, room_for
-from llm_adapters.engine.weights import open_weights, read_config
+from llm_adapters.engine.network import Network
+from llm_adapters.engine.weights import open_weights
 from llm_adapters.protocol import Prompt
 from llm_adapters.scheduler import Scheduler
 

@@ -24,7 +24,7 @@ _CAUSES = {
     401: "did not accept the API key",
     402: "wants payment",
     403: "does not allow this key to use the model",
-    404: "does not know this model or address: check --deep PROVIDER:MODEL and --deep-url",
+    404: "does not know this model or address: check --deep PROVIDER:MODEL and --deep-url (which usually ends in /v1)",
     413: "found the request too large",
     429: "is rate limiting this key",
     503: "is not ready: it may still be loading its model",

@@ -47,7 +47,10 @@ def open_adapters(spec: str, url: str | None = None) -> dict[str, Adapter]:
 def _open(name: str, model: str, url: str | None) -> Adapter:
     known = providers()
     if name not in known:
-        raise AdapterError(f"There is no provider called {name!r}. Choose from: {', '.join(sorted(known))}.")
+        raise AdapterError(
+            f"There is no provider called {name!r}. Choose from: {', '.join(sorted(known))}. "
+            "For Ollama, llama.cpp or vLLM, use compatible."
+        )
     try:
         factory = known[name].load()
     except (ImportError, AttributeError) as error:

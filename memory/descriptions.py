@@ -10,7 +10,7 @@ _DOING = re.compile(r"(?i)\b(?:i|we) (?!told|said|mentioned)(\w+)")
 _MINE = ("my", "our", "your", "the")
 _THEIRS = ("s", "his", "her", "their")  # `words` makes two of "mum's"
 _HAVING = {"have", "ve", "got"}
-_SELF = {"i", "we", "you"}
+_DOER = re.compile(r"\b(?:i|we|you)(?: (?:m|am|re|are|ve|have|been|do|don t|not|still|now|also|\w+ly))*$")
 _ANOTHER_THING = re.compile(r"(?i)\b(?:e-?mail|IP|web) address")
 
 
@@ -23,7 +23,7 @@ def meant(description: str, sentences: Iterable[str]) -> list[str]:
         mine = [sentence for sentence, before in uses if _is_mine(before)]
         return mine or [sentence for sentence, before in uses if _determiner(before) not in _THEIRS]
     if (doing := _DOING.search(description)) and (stems := terms(doing[1])):
-        return [one for one in sentences if any(_SELF.intersection(before) for before in _leading_up(one, stems[0]))]
+        return [one for one in sentences if any(map(_is_my_verb, _leading_up(one, stems[0])))]
     return list(sentences)
 
 
@@ -36,6 +36,11 @@ def _leading_up(sentence: str, stem: str) -> list[list[str]]:
 def _determiner(before: list[str]) -> str:
     """The small word that a noun phrase opens with: "my", in "my old"."""
     return next((word for word in reversed(before) if word in STOP_WORDS), "")
+
+
+def _is_my_verb(before: list[str]) -> bool:
+    """As in "I still work", but not "I went to work"."""
+    return bool(_DOER.search(" ".join(before)))
 
 
 def _is_mine(before: list[str]) -> bool:

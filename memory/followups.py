@@ -17,7 +17,12 @@ _EMPTY_IT = re.compile(
 _ELLIPSIS = re.compile(
     r"(?i)(?:(?:and |so )?(?:what|how) about|and) ((?:my|our|the) [\w' -]+?|(?-i:[A-Z])\w+)(?:'s)?\W*"
 )
-_OPENING = re.compile(r"(?i)(?:(he|she|it)(?:('s)|\b)|(his|her)) ")
+_OPENING = re.compile(r"(?i)(he|she|it|they|his|her)('s|'re)? ")
+_RESCHEDULED = re.compile(
+    r"(?:has |is |was )?(?:been |got )?(?:moved|pushed|postponed|rescheduled|cancell?ed|called off)"
+)
+_SEVERAL = re.compile(r"^(?:my|our) .*(?:[^s]s|children)$")
+_TITLED = re.compile(r"(?:Mr|Mrs|Ms|Miss|Dr)\b")
 _CORRECTING = re.compile(r"(?i)\b(?:actually|no|sorry|now|instead|meant?|changed|moved|switched|dyed|painted|new)\b")
 
 _STOP = "|".join(sorted(STOP_WORDS))
@@ -29,7 +34,7 @@ _NOUN = rf"(?!(?:{_STOP}|{_VERB}|allergic|born|due|now|today|tomorrow)\b)(?-i:[a
 _NAME = rf"(?-i:(?!(?i:{MONTH}|{WEEKDAY}|{_STOP})\b)[A-Z][a-z]+(?: [A-Z][a-z]+)*)\b"
 _PERSON = rf"(?!{cues.PET}|dent|doctor){cues.RELATION}"
 _MENTION = re.compile(
-    rf"(?i)\b(?P<owner>my|our|your|the|(?:have|got|bought) an?) "
+    rf"(?i)\b(?P<owner>my|our|your|the|(?:have|got|bought) (?:an?|two|three|four|\d)) "
     rf"(?P<thing>(?:{_NOUN} )?{_PERSON}(?!'s {_NOUN}|-)|[\w-]+(?:(?:'s)? {_NOUN}){{0,3}}(?: of {_NAME})?)"
     rf"|(?P<place>\b(?:in|at|from|near) )?\b(?P<name>{_NAME})"
 )
@@ -75,24 +80,37 @@ def restated(statement: str, previous: str) -> str:
     plain, previous = sentences.plain(statement), sentences.plain(previous[:500])
     if len(plain) > 500 or not (opening := _OPENING.match(plain)):
         return statement
-    word, rest = (opening[1] or opening[3]).lower(), plain[opening.end() :]
+    word, short, rest = opening[1].lower(), opening[2], plain[opening.end() :]
+    fitting = _candidates(word, previous)
     if word == "it":
-        fitting = _candidates(word, previous)[:1] if _corrects(statement, rest, previous) else []
+        fitting = (fitting or _mentions(previous))[:1] if _corrects(statement, rest, previous) else []
+    elif word == "they":
+        fitting = [one for one in fitting if _SEVERAL.search(one)]
     else:
-        introduced = [name for _, name in cues.introductions(previous)]
-        fitting = [one for one in _candidates(word, previous) if _SOMEONE.search(one)]
-        if all(one[0].isupper() and not previous.startswith(one) and one not in introduced for one in fitting):
-            return statement  # "I love Paris" names nobody
-        fitting = [one for one in fitting if one not in introduced] or fitting
+        fitting = _people(fitting, previous)
     if len(fitting) != 1:
         return statement
-    joint = "'s" if opening[3] else "" if not opening[2] else " has" if re.match("been |got ", rest) else " is"
+    if word in ("his", "her"):
+        joint = "'s"
+    else:
+        joint = {"'s": " has" if re.match("been |got ", rest) else " is", "'re": " are"}.get(short, "")
     return f"{fitting[0][0].upper()}{fitting[0][1:]}{joint} {rest}"
+
+
+def _people(mentions: list[str], text: str) -> list[str]:
+    """Each once, and only those who are surely someone: "I love Paris" names nobody."""
+    related = [one for one in mentions if one[0].islower() and _SOMEONE.search(one)]
+    introduced = [name for role, name in cues.introductions(text) if cues.groups(role)]
+    names = [one for one in mentions if one[0].isupper() and not (related and one in introduced)]
+    sure = related or any(text.startswith(one) or one in introduced or _TITLED.match(one) for one in names)
+    return related + names if sure else []
 
 
 def _corrects(statement: str, rest: str, previous: str) -> bool:
     """Whether "it" is given a new value, as against "it's lovely" or "it's Tuesday today"."""
     found, other = values.take(rest)
+    if _RESCHEDULED.match(rest):
+        return bool(values.take(previous)[0].keys() & {"day", "time"} or previous.lower().startswith("when"))
     gives_value = bool(values.place(rest) or (found and not set(terms(other)) - {"actual", "now", "instead"}))
     had_one = sentences.asks(previous) or found.keys() & values.take(previous[1:])[0].keys()
     return gives_value and bool(_CORRECTING.search(previous) or (had_one and _CORRECTING.search(statement)))

@@ -9,16 +9,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib import metadata
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 import psutil
 
+from llm_adapters.engine.config import CONTEXT, Precision
 from llm_adapters.protocol import AdapterError
 from runtime.settings import Settings
-
-if TYPE_CHECKING:
-    from llm_adapters.engine.linear import Placement, Precision
 
 log = logging.getLogger(__name__)
 
@@ -82,10 +80,8 @@ def speech_device(device: str) -> str:
     return "cpu"
 
 
-def memory_needed(config: Any, precision: "Precision", on_gpu: bool) -> float:
+def memory_needed(config: Any, precision: Precision, on_gpu: bool) -> float:
     """Bytes for the weights and the caches, with a margin for adapters and working memory."""
-    from llm_adapters.engine.network import CONTEXT
-
     hidden, layers = config.hidden_size, config.num_hidden_layers
     keys = hidden * config.num_key_value_heads // config.num_attention_heads
     matrices = layers * hidden * (2 * hidden + 2 * keys + 3 * config.intermediate_size)
@@ -95,10 +91,8 @@ def memory_needed(config: Any, precision: "Precision", on_gpu: bool) -> float:
     return float(matrices * (each + 0.1) + whole * (ends + 3 * CONTEXT * layers * 2 * keys))
 
 
-def place(config: Any, quantization: str, card: Card | None, *, clara: bool) -> "Placement":
+def precision_for(config: Any, quantization: str, card: Card | None, *, clara: bool) -> Precision:
     """The first precision that fits. On a card int4 is faster than int8 as well as smaller, so `auto` skips int8."""
-    from llm_adapters.engine.linear import Placement
-
     choices: dict[str, list[Precision]] = {"none": ["none"], "int8": ["int8"], "int4": ["int4"]}
     if card:
         choices["auto"] = ["none", "int4"]
@@ -111,7 +105,7 @@ def place(config: Any, quantization: str, card: Card | None, *, clara: bool) -> 
     free = card.free - 0.5 * GB if card else psutil.virtual_memory().available  # Whisper shares the card
     for precision in choices[quantization]:
         if (needed := memory_needed(config, precision, bool(card))) <= free:
-            return Placement("cuda" if card else "cpu", precision)
+            return precision
     advice = "choose a smaller model" if quantization in ("auto", "int4") else "try --quantization int4"
     raise AdapterError(
         f"The model needs about {needed / GB:.1f} GB of {'VRAM' if card else 'RAM'}, and {max(free, 0) / GB:.1f} GB "

@@ -7,8 +7,9 @@ import click
 import psutil
 import torch
 
+from llm_adapters.engine.config import read_config
 from llm_adapters.engine.hub import fetch_model
-from llm_adapters.engine.weights import read_config
+from llm_adapters.engine.linear import Placement
 from llm_adapters.local import LocalModel
 from llm_adapters.scheduler import Scheduler
 from memory.clara import Clara
@@ -30,7 +31,8 @@ def load_language_models(settings: Settings, scheduler: Scheduler) -> tuple[Loca
     config = read_config(fetch_model(name, weights=False))
     if checkpoint:
         checkpoint.check_base(name, config)
-    placement = hardware.place(config, settings.quantization, card, clara=bool(checkpoint))
+    precision = hardware.precision_for(config, settings.quantization, card, clara=bool(checkpoint))
+    placement = Placement("cuda" if card else "cpu", precision)
     folder = fetch_model(name, notice=partial(say, f"Downloading {name}"))
     log.info("Loading %s on %s (quantization: %s)", name, placement.device, placement.precision)
     if checkpoint:

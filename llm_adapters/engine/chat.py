@@ -5,16 +5,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from jinja2 import TemplateError
-from transformers import AutoTokenizer
+from transformers import AutoTokenizer, PreTrainedConfig
 
-from llm_adapters.engine.weights import read_config
+from llm_adapters.engine.config import read_config
 from llm_adapters.history import tidy, without_tools
 from llm_adapters.protocol import AdapterError, Prompt
 
 
 class Chat:
     def __init__(self, folder: Path, added: Sequence[str] = ()) -> None:
-        self.tokenizer = AutoTokenizer.from_pretrained(folder, config=read_config(folder), trust_remote_code=False)
+        config = PreTrainedConfig(**vars(read_config(folder)))  # or it would load the family's own class
+        self.tokenizer = AutoTokenizer.from_pretrained(folder, config=config, trust_remote_code=False)
         if not self.tokenizer.chat_template:
             raise AdapterError(f"The model in {folder} has no chat template. Use its Instruct version.")
         self.tokenizer.add_tokens(list(added), special_tokens=True)

@@ -12,8 +12,9 @@ import torch
 from torch import Tensor
 
 from llm_adapters.engine.chat import Chat
+from llm_adapters.engine.config import CONTEXT
 from llm_adapters.engine.graphs import WIDTHS, Graphs
-from llm_adapters.engine.network import CONTEXT, Network
+from llm_adapters.engine.network import Network
 from llm_adapters.engine.prefixes import Prefixes, Token, shared_length
 from llm_adapters.protocol import AdapterError
 from llm_adapters.scheduler import Scheduler

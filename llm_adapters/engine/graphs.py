@@ -6,7 +6,8 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from llm_adapters.engine.network import CONTEXT, Network
+from llm_adapters.engine.config import CONTEXT
+from llm_adapters.engine.network import Network
 
 WIDTHS = (1, 32, 64, 128, 256, 512)
 SPANS = (WIDTHS[-1], CONTEXT)

@@ -7,14 +7,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
 from types import ModuleType
-from typing import Any, Literal
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from llm_adapters.engine.config import Precision
+
 Linear = Callable[[Tensor], Tensor]
-Precision = Literal["none", "int8", "int4", "cpu-int8"]
 
 
 @dataclass(frozen=True)

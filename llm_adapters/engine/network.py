@@ -11,12 +11,13 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import functional
+from transformers import PreTrainedConfig
 from transformers.modeling_rope_utils import ROPE_INIT_FUNCTIONS
 
+from llm_adapters.engine.config import CONTEXT
 from llm_adapters.engine.linear import CpuInt8, Linear, Placement
 from llm_adapters.protocol import AdapterError
 
-CONTEXT = 2048
 EMBEDDING, HEAD = "model.embed_tokens.weight", "lm_head.weight"
 # Matrices that read the same input are stacked into one.
 _STACKS = (
@@ -27,11 +28,6 @@ _STACKS = (
 )
 
 Weights = Callable[[str], Tensor | None]
-
-
-def room_for(reply: int) -> int:
-    """The longest prompt that leaves room for a reply of that many tokens, or for a good part of a long one."""
-    return CONTEXT - min(reply, CONTEXT // 4)
 
 
 @dataclass
@@ -135,6 +131,6 @@ def _rotations(config: Any, width: int) -> tuple[Tensor, Tensor]:
     if rope["rope_type"] == "default":
         speeds, gain = 1 / rope["rope_theta"] ** (torch.arange(0, width, 2) / width), 1.0
     else:
-        speeds, gain = ROPE_INIT_FUNCTIONS[rope["rope_type"]](config)
+        speeds, gain = ROPE_INIT_FUNCTIONS[rope["rope_type"]](PreTrainedConfig(**vars(config)))
     angles = torch.arange(CONTEXT + 1)[:, None] * speeds
     return angles.cos().repeat(1, 2) * gain, torch.cat([-angles.sin(), angles.sin()], -1) * gain

@@ -13,10 +13,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from llm_adapters.engine.config import read_config
 from llm_adapters.engine.hub import fetch
 from llm_adapters.engine.linear import Placement
 from llm_adapters.engine.network import EMBEDDING, HEAD, Network
-from llm_adapters.engine.weights import open_weights, read_config
+from llm_adapters.engine.weights import open_weights
 from llm_adapters.protocol import AdapterError
 
 log = logging.getLogger(__name__)

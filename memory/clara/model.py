@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from semantic_text_splitter import TextSplitter
 
 from llm_adapters.engine.chat import Chat
+from llm_adapters.engine.config import room_for
 from llm_adapters.engine.decoder import PACK, Decoder, model_work, words
 from llm_adapters.engine.linear import Placement
-from llm_adapters.engine.network import room_for
 from llm_adapters.engine.prefixes import Token
 from llm_adapters.local import LocalModel
 from llm_adapters.protocol import AdapterError, Message, Prompt

@@ -95,8 +95,8 @@ def _problems(libraries: dict[str, str], driver: bool, card: bool, cublas: bool)
 
 
 def _local_plan(name: str, quantization: str, card: "Card | None") -> str:
+    from llm_adapters.engine.config import read_config
     from llm_adapters.engine.hub import fetch_model
-    from llm_adapters.engine.weights import read_config
 
     def refuse() -> None:
         raise _NotCached
@@ -108,7 +108,6 @@ def _local_plan(name: str, quantization: str, card: "Card | None") -> str:
 
 
 def _plan(config: Any, quantization: str, card: "Card | None", *, clara: bool) -> str:
-    from runtime.hardware import place
+    from runtime.hardware import precision_for
 
-    placement = place(config, quantization, card, clara=clara)
-    return f"{placement.device}, {_PRECISIONS[placement.precision]}"
+    return f"{'cuda' if card else 'cpu'}, {_PRECISIONS[precision_for(config, quantization, card, clara=clara)]}"

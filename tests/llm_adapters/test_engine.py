@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 from transformers import AutoConfig, AutoModelForCausalLM
 
 from llm_adapters.engine.chat import Chat
+from llm_adapters.engine.config import read_config
 from llm_adapters.engine.decoder import Decoder, _repeats
 from llm_adapters.engine.linear import Placement
 from llm_adapters.engine.network import Network
 from llm_adapters.engine.prefixes import Prefixes
-from llm_adapters.engine.weights import open_weights, read_config
+from llm_adapters.engine.weights import open_weights
 from llm_adapters.scheduler import Scheduler
 from tests.memory.clara.tiny import BASE
 

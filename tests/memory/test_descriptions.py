@@ -22,6 +22,7 @@ BYSTANDERS = (
     "My neighbour's dog barks all night.",
     "I had a hot dog for lunch.",
     "My boiler doesn't work.",
+    "I cycle to work.",
     "My brother's phone number is 555 0199.",
     "My email address is sam@example.com.",
 )

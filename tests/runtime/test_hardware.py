@@ -27,14 +27,13 @@ def with_card(monkeypatch):
     ("free", "asked", "given"), [(80, "auto", "none"), (16, "auto", "int4"), (8, "auto", "int4"), (12, "int8", "int8")]
 )
 def test_the_precision_for_a_7b_model(free, asked, given):
-    placement = hardware.place(MistralConfig(), asked, card(free), clara=True)
-    assert (placement.device, placement.precision) == ("cuda", given)
+    assert hardware.precision_for(MistralConfig(), asked, card(free), clara=True) == given
 
 
 @pytest.mark.parametrize(("free", "asked", "advice"), [(12, "none", "int4"), (4, "auto", "without CLaRa")])
 def test_too_little_vram_says_what_to_do(free, asked, advice):
     with pytest.raises(AdapterError, match=f"GB of VRAM.*{advice}"):
-        hardware.place(MistralConfig(), asked, card(free), clara=True)
+        hardware.precision_for(MistralConfig(), asked, card(free), clara=True)
 
 
 @pytest.mark.parametrize("device", ["cuda", "tpu"])

@@ -5,7 +5,7 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
-from llm_adapters.engine.network import CONTEXT
+from llm_adapters.engine.config import CONTEXT
 from llm_adapters.protocol import AdapterError, Message, Prompt
 from memory.clara.checkpoint import DECODER, ENCODER
 from tests.memory.clara.tiny import EXPECTED, TENSORS, build
