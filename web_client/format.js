@@ -16,12 +16,8 @@ export const number = new Intl.NumberFormat().format;
 export const percent = new Intl.NumberFormat(undefined, { style: "percent" }).format;
 export const count = (n, one, many = `${one}s`) => `${number(n)} ${n === 1 ? one : many}`;
 export const memories = (n) => count(n, "memory", "memories");
+export const duration = (ms) => (Math.abs(ms) < 999.5 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(2)} s`);
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
-
-export function duration(ms) {
-  if (ms > 0 && ms < 0.5) return "<1 ms";
-  return Math.abs(ms) < 999.5 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(2)} s`;
-}
 
 /** Cuts between words where it can. */
 export function clipped(text, length) {

@@ -33,8 +33,7 @@ def copy(source: Database, target: Database, replace: bool = False) -> None:
             new.exec_driver_sql(f"LOCK TABLE {users.name} IN EXCLUSIVE MODE")
         held = [table for table in tables.sorted_tables if new.execute(select(table).limit(1)).first()]
         if held and not replace:
-            names = ", ".join(table.name for table in held)
-            raise InvalidInput(f"The store has data already (in {names}). Choose an empty one, or add --force.")
+            raise InvalidInput("The store is not empty. Name another with --data, or replace all of it with --force.")
         revision = max(side.scalar(select(func.max(users.c.revision))) or 0 for side in (old, new))
         for table in reversed(held):
             new.execute(delete(table))

@@ -93,7 +93,7 @@ function update() {
   dock.dataset.state = state;
   dock.classList.toggle("unrecorded", unrecorded);
   status.textContent = state === "idle" && pushToTalk ? "Hold to talk" : STATES[state];
-  message.placeholder = unrecorded ? "Off the record: nothing is kept" : "Type a message";
+  message.placeholder = unrecorded ? "Off the record: not kept" : "Type a message";
   send.disabled = !typed || state === "offline";
   restart.disabled = state === "offline";
   stop.hidden = !["thinking", "speaking"].includes(state);
