@@ -1,10 +1,12 @@
 """Times every command and route, on 1,000 memories and on a large store: `python -m benchmarks.everything`.
 
-A command's figure is one run of its process. A route's is the median of up to ten requests, with the first in brackets.
+A command's figure is one run of its process, and `serve`'s is until it is ready. A route's is the median of up to ten
+requests, with the first in brackets.
 """
 
 import json
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -72,7 +74,7 @@ ROUTES = {
 CLIENTS = {"talk": "--text", "trace": ""}
 # In order: {NAME} is what the command NAME printed. Keys come late, since the first one closes the server.
 COMMANDS = {
-    "ingest": "more.zip",
+    "ingest": "200-messages.zip",
     "export": "memories.jsonl",
     "sql": "'SELECT role, count(*) FROM facts GROUP BY role'",
     "backup": "backups",
@@ -169,12 +171,12 @@ def time_store(data: Path) -> dict[str, str]:
     variables = plain_environment() | {"CLARION_DATA": str(data)}
     biggest = "SELECT user_id FROM memories GROUP BY user_id ORDER BY count(*) DESC LIMIT 1"
     user = json.loads(run(f"sql '{biggest}' --format json", variables)[1])["user_id"]
-    write_export(Path("more.zip"), 200, 25, first=1000)
+    write_export(Path("200-messages.zip"), 200, 25, first=1000)
     began, printed = time.perf_counter(), {}
     with serving(data) as server:
         times = {"serve": duration(time.perf_counter() - began)} | time_routes(server, user)
-        variables |= {"CLARION_USER": user, "CLARION_URL": server.url}
-        times |= {name: run(f"{name} {arguments}", variables)[0] for name, arguments in CLIENTS.items()}
+        variables["CLARION_USER"] = user
+        times |= {name: run(f"{name} {flags} --url {server.url}", variables)[0] for name, flags in CLIENTS.items()}
     for name, arguments in COMMANDS.items():
         times[name], printed[name] = run(f"{name} {arguments.format_map(printed)}", variables)
     return times
@@ -200,7 +202,8 @@ def main(large: str | None) -> None:
             columns["Large"] = time_store(Path(shutil.copytree(large, Path(folder, "data"))))
     print(f"| What | {' | '.join(columns)} |\n|{'---|' * (len(columns) + 1)}")
     for name in ("", *commands(), *ROUTES, SOCKET):
-        what = name if name in (*ROUTES, SOCKET) else f"clarion {name}".strip()
+        arguments = re.sub("{.*}|'.*'", "…", (CLIENTS | COMMANDS | WITHOUT_A_STORE).get(name, ""))
+        what = name if name in (*ROUTES, SOCKET) else f"clarion {name} {arguments}".strip()
         print(f"| `{what}` | {' | '.join(column.get(name, '') for column in columns.values())} |")
 
 

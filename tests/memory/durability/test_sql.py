@@ -36,7 +36,7 @@ async def test_json_loses_no_column(store):
 
 
 async def test_every_view_works_and_is_documented(store):
-    manual = (Path(__file__).parents[3] / "docs/operations.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs/sql.md").read_text()
     for name, view in views().items():
         header = (await store.run("sql", f"SELECT * FROM {name} LIMIT 0")).output.split()
         assert header == view.selected_columns.keys()
