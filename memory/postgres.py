@@ -33,7 +33,7 @@ class Postgres:
                 address.set(drivername="postgresql+psycopg"), hide_parameters=True, pool_size=8, connect_args=defaults
             )
         except ImportError:
-            raise StoreError("PostgreSQL needs its driver: pip install 'clarion[postgres]'.") from None
+            raise StoreError("PostgreSQL needs its driver: pip install 'psycopg[binary]'.") from None
         event.listen(self.engine, "do_connect", self._connect)
         event.listen(self.engine, "checkout", _ping)
 
