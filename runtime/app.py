@@ -51,6 +51,7 @@ async def running(app: FastAPI, settings: Settings) -> AsyncIterator[Services]:
             await stack.enter_async_context(start(services))
         attach(app, services)
         gc.freeze()  # or each full collection would walk the libraries' objects in the middle of a turn
+        stack.callback(gc.unfreeze)  # or soxr reports a leak as the process ends
         yield services
 
 
