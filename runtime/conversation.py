@@ -12,7 +12,7 @@ from typing import Any
 from memory.records import StoreError
 from runtime import events
 from runtime.call import Caller, Options, Refused
-from runtime.first import phrases
+from runtime.events import Emit
 from runtime.first.plan import Erasure, Plan, Turn
 from runtime.floor import Floor
 from runtime.history import History, Item
@@ -24,7 +24,6 @@ from voice.audio import RATE, resample
 from voice.endpoint import rejoined
 
 log = logging.getLogger(__name__)
-Emit = Callable[[events.Event], None]
 
 
 @asynccontextmanager
@@ -245,16 +244,14 @@ class Conversation:
         heard_s: float | None = None,
         answered: bool = True,
     ) -> None:
-        self.reply, self.silent_at, reply.trace.status = None, reply.playout.silent_at, status
+        self.reply, self.silent_at = None, reply.playout.silent_at
         self._stop(reply)
         item, plan = reply.item, reply.plan
         # A yes counts only if the question was at least begun.
         self._to_confirm = (plan.to_confirm or reply.deep.to_confirm) if answered and item.text.endswith("?") else None
         if not item.text:
             self.history.remove([item])  # the client never learnt of it
-        elif status != "completed" and item.spoken:
-            item.text = reply.playout.timeline.words_until(reply.playout.heard_s if heard_s is None else heard_s)
-        item.used = tuple(dict.fromkeys([*plan.used, *reply.deep.used]))
+        reply.settle(status, heard_s)
         calls = [Item("assistant", "", call=call) for call in reply.deep.calls if status == "completed"]
         for call in calls:
             self.history.add(call)
@@ -266,16 +263,8 @@ class Conversation:
             self.respond()
 
     def _keep(self, reply: Reply) -> None:
-        began, capture = now(), None
-        for item in self._asked:
-            item.answered = True
-            if reply.plan.corrects:
-                item.text = reply.plan.keep  # so that it can be corrected again
-        # The request to go off the record counts even if its reply was cut short before it took effect.
-        if reply.turn.off_record or self.options.off_record or phrases.OFF_RECORD.match(reply.turn.text):
-            self._record.pass_over([*self._asked, reply.item])
-        else:
-            capture = self._record.keep(reply.turn, reply.plan, self._asked, reply.item)
+        began, turn = now(), replace(reply.turn, off_record=reply.turn.off_record or self.options.off_record)
+        capture = self._record.keep(turn, reply.plan, self._asked, reply.item)
 
         def traced(_: object = None) -> None:
             if capture:

@@ -1,6 +1,6 @@
 """What a conversation tells its frontend. No wire format is implied."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -115,3 +115,4 @@ Event = (
     | NotSaved
     | Traced
 )
+Emit = Callable[[Event], None]

@@ -1,7 +1,6 @@
 """Who has the floor: decides whether a sound from the caller is a turn, an interruption or a false alarm."""
 
 import asyncio
-from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
@@ -24,11 +23,7 @@ ECHO_LINGERS_S = 0.5
 
 class Floor:
     def __init__(
-        self,
-        conversation: "Conversation",
-        services: Services,
-        tasks: asyncio.TaskGroup,
-        emit: Callable[[events.Event], None],
+        self, conversation: "Conversation", services: Services, tasks: asyncio.TaskGroup, emit: events.Emit
     ) -> None:
         self.listener = Listener(services.vad, services.stt, tasks, self._on_turn)
         self._conversation, self._scheduler, self._emit = conversation, services.scheduler, emit

@@ -56,6 +56,15 @@ class Record:
 
     def keep(self, turn: Turn, plan: Plan, asked: Sequence[Item], reply: Item) -> asyncio.Task[Memory | None] | None:
         """Store the turn's lines, and capture the exchange if the plan keeps it."""
+        for item in asked:
+            item.answered = True
+            if plan.corrects:
+                item.text = plan.keep  # so that it can be corrected again
+        # The request to go off the record counts even if its reply was cut short before it took effect.
+        if turn.off_record or phrases.OFF_RECORD.match(turn.text):
+            self._unrecorded += [*asked, reply]
+            self._capture = None
+            return None
         for item in [*asked, reply]:
             self.save(item)
         question = phrases.question_answered(turn.last_reply, turn.text)
@@ -75,11 +84,6 @@ class Record:
         if self._capture:
             self._capture.add_done_callback(partial(self._captured, exchange))
         return self._capture
-
-    def pass_over(self, items: Sequence[Item]) -> None:
-        """These were said off the record."""
-        self._unrecorded += items
-        self._capture = None
 
     def resume(self) -> None:
         """Back on the record, no reply may repeat what was said off it."""

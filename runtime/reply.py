@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from llm_adapters.protocol import Adapter, Message
+from llm_adapters.protocol import Message
 from memory.records import StoreError
 from memory.sentences import asks
 from runtime import events
@@ -31,9 +31,7 @@ NOT_SAVING = "Sorry, I can't save that right now. I'll keep trying."
 class Reply:
     """Until `commit`, nothing is spoken, stored, billed or executed, and cancelling `run` leaves nothing behind."""
 
-    def __init__(
-        self, services: Services, turn: Turn, options: Options, trace: Trace, emit: Callable[[events.Event], None]
-    ) -> None:
+    def __init__(self, services: Services, turn: Turn, options: Options, trace: Trace, emit: events.Emit) -> None:
         self.turn, self.options, self.trace = turn, options, trace
         self.plan = Plan(keep=turn.text)
         self.item = Item("assistant", "", spoken=not options.text_only)
@@ -56,17 +54,24 @@ class Reply:
         return self.trace.id
 
     async def run(self, act: Callable[[Plan], Awaitable[None]]) -> None:
-        """`act` carries out the plan's effects, once the turn has committed and before they are announced."""
+        """The turn, up to its capture in `Record.keep`. `act` has the plan's effects before they are announced."""
         with self._services.scheduler.live():
             began = now()
-            self.plan = await self._decide()
+            self.plan = await self._decide()  # gate, recall, and what to say first
             async with asyncio.TaskGroup() as stages:
-                stages.create_task(self._write(stages, began))
+                first = stages.create_task(self._first_response(began))
                 stages.create_task(self._synthesise())
-                await self.committed.wait()
+                await self.committed.wait()  # all so far was speculation
+                stages.create_task(self._go_deeper(first, stages))
                 self._emit(events.Recalled(self.trace.gate, self.plan.hits))
                 await act(self.plan)
                 await self._play()
+
+    def settle(self, status: events.Status, heard_s: float | None) -> None:
+        """Leave in `item` only the words that were heard, and the memories behind them."""
+        self.trace.status, self.item.used = status, tuple(dict.fromkeys([*self.plan.used, *self.deep.used]))
+        if status != "completed" and self.item.spoken:
+            self.item.text = self.playout.timeline.words_until(self.playout.heard_s if heard_s is None else heard_s)
 
     async def _decide(self) -> Plan:
         try:
@@ -77,16 +82,6 @@ class Reply:
         if promises or (self.turn.unsaved and plan.keep and not asks(self.turn.text)):
             return replace(plan, opening=NOT_SAVING, model=None, excuse=True)
         return plan
-
-    async def _write(self, stages: asyncio.TaskGroup, began: float) -> None:
-        first = stages.create_task(self._first_response(began))
-        adapter = self._services.deep.get(self._services.deep_name(self.options))
-        if adapter and self.plan.deep != "none":
-            await self.committed.wait()
-            await asyncio.wait([first], timeout=FIRST_WORDS_WAIT_S)
-            await self._deep_answer(adapter, first, stages)
-        await asyncio.wait([first])
-        self._clauses.put_nowait(None)
 
     async def _first_response(self, began: float) -> None:
         async with aclosing(self._local_words()) as clauses:
@@ -104,14 +99,20 @@ class Reply:
                 async for clause in clauses:
                     yield clause
 
-    async def _deep_answer(self, adapter: Adapter, first: asyncio.Task[None], stages: asyncio.TaskGroup) -> None:
-        waiting = stages.create_task(self._admit_slowness())
-        async with aclosing(self.deep.sentences(adapter, self.plan, " ".join(self._first_words))) as sentences:
-            async for sentence in sentences:
-                waiting.cancel()
-                first.cancel()  # if it is still silent, the deep model speaks alone
-                self._clauses.put_nowait(sentence)
-        waiting.cancel()
+    async def _go_deeper(self, first: asyncio.Task[None], stages: asyncio.TaskGroup) -> None:
+        """Add the deep model's sentences, if there are to be any, and mark the end of the reply."""
+        adapter = self._services.deep.get(self._services.deep_name(self.options))
+        if adapter and self.plan.deep != "none":
+            await asyncio.wait([first], timeout=FIRST_WORDS_WAIT_S)
+            waiting = stages.create_task(self._admit_slowness())
+            async with aclosing(self.deep.sentences(adapter, self.plan, " ".join(self._first_words))) as sentences:
+                async for sentence in sentences:
+                    waiting.cancel()
+                    first.cancel()  # if it is still silent, the deep model speaks alone
+                    self._clauses.put_nowait(sentence)
+            waiting.cancel()
+        await asyncio.wait([first])
+        self._clauses.put_nowait(None)
 
     async def _admit_slowness(self) -> None:
         await asyncio.sleep(SLOW_S)

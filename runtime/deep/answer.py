@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import replace
 
@@ -11,7 +11,7 @@ from memory.records import StoreError
 from runtime import events
 from runtime.call import Options
 from runtime.deep import join, prompt
-from runtime.first import commands
+from runtime.first import commands, phrases
 from runtime.first.check import CLAIMS_ACTION
 from runtime.first.plan import Erasure, Plan, Turn
 from runtime.services import Services
@@ -30,9 +30,7 @@ class DeepAnswer:
     """What it leaves: the client's `calls`, the server's own calls and their results as `steps`, the memories
     `used`, and any erasure `to_confirm`. A tool that has started finishes, even if the answer is cancelled."""
 
-    def __init__(
-        self, services: Services, turn: Turn, options: Options, trace: Trace, emit: Callable[[events.Event], None]
-    ) -> None:
+    def __init__(self, services: Services, turn: Turn, options: Options, trace: Trace, emit: events.Emit) -> None:
         self.calls: list[ToolCall] = []
         self.steps: list[Message] = []
         self.used: tuple[int, ...] = ()
@@ -48,10 +46,10 @@ class DeepAnswer:
         spoke = False
         try:
             with self._trace.span("deep_answer"):
-                async with aclosing(self._rounds(adapter, await self._prompt(plan, said))) as written:
+                request = await self._prompt(plan, said)
+                async with aclosing(self._rounds(adapter, request)) as written:
                     async for sentence in written:
-                        boasts = not self.turn.has_tools and CLAIMS_ACTION.search(sentence.replace("’", "'"))
-                        if not boasts and (text := join.news(sentence, said, plan.deep != "needed")):
+                        if text := self._worth_saying(sentence, said, plan, request):
                             spoke = True
                             yield text, "deep"
         except AdapterError as error:
@@ -68,6 +66,16 @@ class DeepAnswer:
             async with aclosing(plan.fallback()) as clauses:
                 async for clause in clauses:
                     yield clause, "fallback"
+
+    def _worth_saying(self, sentence: str, said: str, plan: Plan, request: Prompt) -> str:
+        if not self.turn.has_tools and CLAIMS_ACTION.search(sentence.replace("’", "'")):
+            return ""
+        # In a story or a piece of advice, "you" may be anyone.
+        personal = phrases.ABOUT_SELF.search(self.turn.text) and not phrases.seeks_advice(self.turn.text)
+        given = (request.system, *(message.text for message in (*request.messages, *self.steps)))
+        if (personal or plan.deep != "needed") and join.invents(sentence, " ".join(given)):
+            return ""
+        return join.news(sentence, said, plan.deep != "needed", self.turn.text)
 
     async def _prompt(self, plan: Plan, said: str) -> Prompt:
         turn, memory, zone, recalled = self.turn, self._services.memory, self.turn.zone, ""

@@ -77,7 +77,7 @@ async def _reply(
     history = turn.history[-2:] if LEANS_ON_LAST_TURN.search(turn.text[-LONGEST_LINE:]) else ()
     tokens = local.stream(prompt(personal, history, turn.text), opening=opening)
     # With a deep model waiting to learn the first words, they must come whole.
-    written, stands = clauses(tokens, hurry=not (opening or (personal and turn.has_deep))), False
+    written, begun, stands = clauses(tokens, hurry=not (opening or (personal and turn.has_deep))), False, False
     hedge = not personal and bool(ASKS_FOR_A_FACT.match(wording.tidy(turn.text)))
     async with aclosing(checked(written, evidence, personal, most)) as passed:
         async for clause in passed:
@@ -88,10 +88,10 @@ async def _reply(
                     f"I think {wording.lowered(clause)}" if clause[:2] not in ("I ", "I'") else clause,
                     False,
                 )
-            stands = _ends(clause) or not clause.endswith(",")
+            begun, stands = True, not clause.endswith(",")
             yield clause
     if otherwise and not stands:
-        yield otherwise
+        yield "well, I'm not sure." if begun and not personal else otherwise
 
 
 def _ends(clause: str) -> bool:

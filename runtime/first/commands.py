@@ -5,6 +5,7 @@ from dataclasses import replace
 from memory import sentences
 from memory.records import Memory
 from memory.service import MemoryService
+from memory.words import terms
 from runtime.first import people, phrases, reckoning, recount, wording
 from runtime.first.lookup import in_play
 from runtime.first.phrases import fits
@@ -33,6 +34,9 @@ async def obey(memory: MemoryService, turn: Turn) -> Plan | None:
         return Plan(f"Okay, {called['name']}.", keep=f"My name is {called['name']}.")
     if reckoned := _reckon(turn):
         return Plan(reckoned)
+    if (reminder := fits(phrases.REMIND, text)) and not (turn.has_tools or turn.off_record):
+        task = f"I need to {reminder['task']}."
+        return Plan(f"I can't set reminders, but if you ask I'll tell you that {wording.turned(task)}", keep=task)
     if (acts := phrases.ACTION.match(wording.tidy(text))) or phrases.LIVE_DATA.search(text):
         if turn.has_tools:
             return Plan(wording.subject(text), deep="needed", fallback=saying("Sorry, I couldn't do that."), keep=text)
@@ -53,6 +57,8 @@ def _reckon(turn: Turn) -> str | None:
         )
     if (asked := fits(phrases.SUM, text)) and (result := reckoning.worked_out(asked["sum"])):
         return f"That's {result}."
+    if (asked := fits(phrases.SPELL, text)) and terms(asked["word"]):
+        return f"{asked['word'].capitalize()}: {', '.join(asked['word'].upper())}."
     return None
 
 

@@ -72,7 +72,7 @@ def find(text: str, invited: bool = False) -> Correction | None:
         return Correction(said["right"], said["wrong"] or "")
     if not (thought := _SECOND_THOUGHT.fullmatch(text)) or thought["right"].lower() == "clarion":
         return None
-    objects = re.search(r"(?i)no|sorry|wait|actually|oops", thought["no"])
+    objects = re.search(r"(?i)no|sorry|wait|actually|oops|hang on", thought["no"])
     certain = (thought["wrong"] and (objects or "actually" in text)) or (
         (objects or invited) and _kinds(thought["right"])
     )

@@ -18,6 +18,8 @@ _REASON = re.compile(r"\b(because|since|so that|as it)\b", re.IGNORECASE)
 _REPHRASINGS = [
     (r"what (?:does|did) (my (?:\w+ )?\w+|\w+) do(?: for (?:a living|work|a job))?\?", r"", r"What is \1's job?"),
     (r"what do i do(?: for (?:a living|work|a job))?\?", r"", r"What is my job?"),
+    (r"where(?:'s| is) (?:my|the|our) car\?", r"\b(i|we)('m|'ve)? parked\b", r"Where did I park?"),
+    (r"where (do|does) (.+) work(?: now)?\?", r"\bwork.*\b(moved|switched) to\b", r"Where did \2 move to?"),
     (r"where (do |does )?(.+) lives?(?: now)?\?", r"\b(moved|relocated) to\b", r"Where did \2 move to?"),
     (r"(?:where|who) (do|does) (.+) work(?: for| at)?(?: now)?\?", r"\bjoined\b", r"What company did \2 join?"),
     (r"where (do|does) (.+) work(?: now)?\?", r"\b(job|started) (at|with)\b", r"Where is the job?"),

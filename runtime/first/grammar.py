@@ -17,6 +17,7 @@ _REST = r"(?P<rest>(?: [^,]{1,40})?)"
 _FORMS = [
     rf"{_WH} (?P<verb>is|are|was|were) {_THING}"
     r"(?P<rest>(?: called| named| (?:allergic|afraid|scared) \w+| from| due| born| coming)?)",
+    rf"(?P<wh>who|where|how old) (?P<verb>is|was) {_PERSON}(?P<rest>)",
     rf"{_ANY_WH}(?P<verb>am|are|is|can) (?:(?P<self>i|we)|{_PERSON})(?P<rest> [^,]{{1,40}})",
     rf"{_ANY_WH}do (?P<subject>i|we) (?P<verb>\w+){_REST}",
     rf"{_ANY_WH}does {_PERSON} (?P<stem>\w+){_REST}",

@@ -1,7 +1,7 @@
 """Whom a sentence is about. Small models mix up "my dad" and "me"; these rules do not."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from memory import cues
 from memory.cues import RELATION
@@ -22,15 +22,20 @@ def mentions_anyone(text: str) -> bool:
     return bool(_relations(text))
 
 
-def aligned(question: str, fact: str, others: Iterable[str] = ()) -> str | None:
+def aligned(question: str, fact: str, others: Sequence[str] = ()) -> str | None:
     """The question with its people called what the fact calls them, or None if the fact is about someone else.
 
-    `others` may say who a name is: "my daughter Amara" lets "Amara is nine" answer for "my daughter".
+    `others` may say who a name is: "my daughter Amara" lets "Amara is nine" answer for "my daughter", and the reverse.
     """
+    introduced = [pair for text in others for pair in cues.introductions(text)]
+    for role, person in introduced:
+        only = {other for its, other in introduced if its == role} == {person} and not names(fact) & {*words(person)}
+        if only and not cues.introductions(fact) and re.match(rf"(?i)(my|our) {re.escape(role)}\b(?!'s)", fact):
+            question = re.sub(rf"\b{re.escape(person)}\b", f"my {role}", question)
     if not _relations(question):
         return None if not names(question) and _about_someone_else(question, fact) else question
     told = _relations(fact)
-    known_as = [pair for text in others for pair in cues.introductions(text) if re.search(rf"\b{pair[1]}\b", fact)]
+    known_as = [pair for pair in introduced if re.search(rf"\b{pair[1]}\b", fact)]
     for word, groups in _relations(question).items():
         if same := next((other for other, theirs in told.items() if groups & theirs), None):
             # "Do I have a pet?" is settled by a cat.

@@ -41,7 +41,9 @@ OFF_RECORD = re.compile(
     re.IGNORECASE,
 )
 ON_RECORD = _whole(rf"{_ASKING}(?:(?:go |we're )?(?:back )?on the record|(?:you can )?start (?:remembering|recording))")
-TIME = _whole(r"what time is it|what(?:'s| is) the time|do you have the time")
+TIME = _whole(
+    r"what time is it|(?:do you know|can you tell me) what time it is|what(?:'s| is) the time|do you have the time"
+)
 _DAY = r"today|tonight|tomorrow|yesterday|the day after tomorrow"
 DATE = _whole(
     rf"(?:what(?:'s| is| was) (?:the date|today's date)|what (?:day|date|month|year) (?:is|was|will)(?: it)?(?: be)?)"
@@ -50,7 +52,7 @@ DATE = _whole(
 DAYS_UNTIL = _whole(
     r"how (?:many days|long)(?: is it| are there| to go)? (?:until|till|to) (?P<when>(?!.*\b(?:my|our)\b).+?)"
 )
-SUM = _whole(r"(?:what(?:'s| is)|how much is|calculate|work out) (?P<sum>.+?)")
+SUM = _whole(r"(?:what(?:'s| is)|how much is|calculate|work out) (?P<sum>.+?)(?: (?:pounds|dollars|euros))?")
 JUST_SAID = _whole(r"what did i just (?:say|tell you|ask)")
 HOW_KNOWN = _whole(
     r"(?:really\W+)?(?:are you (?:sure|certain)(?: about that)?|how do you know(?: that)?|who told you(?: that)?"
@@ -66,8 +68,19 @@ AGENDA = _whole(
 )
 RECOUNT = _whole(
     r"what (?:did|have) (?:i|we) (?:just )?(?:tell you|told you|say|said|talk(?:ed)? about|discuss(?:ed)?)(?P<when>.*?)"
-    r"|(?:what do you|tell me what you) (?:know|remember)(?P<topic> about .+?)?"
+    r"|(?:what (?:else )?do you|tell me what (?:else )?you) (?:know|remember)(?P<topic> about .+?)?"
     r"|tell me (?:something )?about (?:myself|(?P<theirs>my .+?))|do you (?:remember|know) (?:me|who i am)"
+    r"|(?:did|have) i (?:ever )?(?:tell you about|told you about|mention(?:ed)?) (?P<mentioned>.+?)"
+)
+SPELL = _whole(rf"{_ASKING}(?:how do (?:you|i) )?spell (?P<word>[a-z]{{3,30}})")
+REMIND = _whole(rf"{_ASKING}remind me to (?P<task>.+?)")
+# A small model says yes to these as readily as no, and a wrong yes can do harm.
+SAFETY = re.compile(
+    r"^(?:can|could|should|may) (?:i|we|he|she|my \w+|an? \w+|\w+s) (?:still |safely )?(?:take|mix|eat|drink|give)\b"
+    r"(?! (?:an?|the|me|you) )|^(?:is|are|would) .*\b(?:safe|dangerous|poisonous|toxic|harmful)\b"
+    r"|\b(?:dos(?:e|es|age)|overdose|side effects?)\b"
+    r"|^how (?:much|many) .*\b(?:can|should) (?:i|we|you) (?:take|give)\b",
+    re.IGNORECASE,
 )
 ACTION = re.compile(
     rf"{_ASKING}(?:remind me (?:to|at|in|tomorrow|on)|wake me|(?:set|start|cancel) (?:an?|the|my) [\w -]*?"
@@ -85,13 +98,14 @@ WHAT_INSTEAD = "Sorry. What should it be?"
 # A few words that could fill a gap, with no subject or verb of their own.
 BARE_VALUE = re.compile(
     r"(?:(?:it|that|he|she|they|i)(?:'s|'re|'m| is| are| am| was) (?:called |named )?)?(?:mostly |probably )?"
-    r"(?!.*\b(?:i|we|you|he|she|they|it|that|is|are|was|not|no)\b)(?P<value>[\w'-]+(?: [\w':-]+){0,4})[.!]?",
+    r"(?![^,]*\b(?:i|we|you|he|she|they|it|that|is|are|was|not|no)\b)(?P<value>[\w'-]+(?: [\w':-]+){0,4})"
+    r"(?:, (?:definitely|probably|mostly|of course|i think|obviously))?[.!]?",
     re.IGNORECASE,
 )
 # A whole clause about the user or their things, as against a fragment or a remark to the agent.
 FACT = re.compile(
     r"(?!.*\b(?:you|your|think(?:ing)?|guess|mean|know|wish|hope|agree|bored|should|might)\b"
-    r"|.* can't (?:decide|wait)|.* (?:it|that|this)\W*$)"
+    r"|.* can't (?:decide|wait)|.* (?:it|that|this|one|so)\W*$)"
     r"(?:(?:i|we)(?:'\w+)?(?: \S+){2}|(?:my|our|the)(?: \S+){3}"
     r"|(?-i:(?!(?:It|That|This|There|What|He|She|They)\b)[A-Z][a-z]+)(?:'s \w+)? (?:is|has|was|\w{2,}(?:s|ed)) \S)",
     re.IGNORECASE,
@@ -101,7 +115,7 @@ _ADVICE = re.compile(
     r"\bhow (?:do|can|could|would|should) (?:i|we) "
     r"(?!(?:like|take|prefer|know|usually|normally|get (?:around|to work|to my))\b)"
     r"|\b(?:tips|ideas|advice|suggest|recommend|how to|(?:help|teach) me"
-    r"|what (?:do you think )?(?:should i|i should))\b",
+    r"|what should i|think i should)\b|^what(?:'s| is| are) (?:an?|some|\d+)\b",
     re.IGNORECASE,
 )
 _IMPERSONAL = re.compile(

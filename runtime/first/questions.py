@@ -12,7 +12,7 @@ from memory.records import Hit, StoreError
 from memory.sentences import stated
 from memory.service import MemoryService
 from memory.words import terms
-from runtime.first import answers, chat, check, grammar, people, phrases, wording
+from runtime.first import answers, chat, check, grammar, people, phrases, recount, wording
 from runtime.first.kinds import Kinds
 from runtime.first.lookup import LONGEST_QUERY, in_play, look_up
 from runtime.first.plan import Plan, Turn, saying
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 MOST_ANSWERED = 3
 UNSURE = "I'm not sure about that."
+CANNOT_JUDGE = "I don't know what's safe there. Please ask someone qualified, such as a pharmacist."
 NEXT_QUESTION = re.compile(r",? and (?=(?:what|when|where|who|which|how)(?:'s| \w+ \w))", re.IGNORECASE)
 TASTES = re.compile(r"\b(love|like|enjoy|adore|hate|obsessed|into|keen|fan|favou?rite|allergic)s?\b", re.IGNORECASE)
 
@@ -66,6 +67,8 @@ class Questions:
         drawn_on = [*{hit.memory.id: hit for hit in at_hand + hits if hit.memory.id in answer.used}.values()]
         plan = Plan(answer.text, deep="optional", hits=drawn_on, used=answer.used)
         personal = phrases.ABOUT_SELF.search(question)
+        if phrases.SAFETY.search(question) and not (answer.found and personal):
+            return await self._caution(turn, question)
         follows_general = leans and not (personal or at_hand or turn.last_reply.startswith("I don't"))
         if not answer.beyond_doubt and (follows_general or not await self._is_private(question, hits)):
             # General advice could go against what the user has told us, so that comes first.
@@ -79,6 +82,16 @@ class Questions:
             lead_in = "Let me check." if personal else wording.subject(question)
             return replace(plan, opening=lead_in, deep="needed", fallback=saying(admission))
         return replace(plan, opening=admission)
+
+    async def _caution(self, turn: Turn, question: str) -> Plan:
+        """Any allergy of whoever it is about comes first, whatever a model goes on to say."""
+        hits = await self._memory.recall(turn.user, "allergic to", min_score=0, facts_only=True, timezone=turn.zone)
+        theirs = [hit.memory for hit in hits if people.aligned(question, hit.memory.text)]
+        allergies = [each for each in theirs if phrases.ABOUT_SELF.search(question) and "allerg" in each.text.lower()]
+        if not turn.has_deep:
+            return recount.quoting(allergies, turn, CANNOT_JUDGE)
+        plan = recount.quoting(allergies, turn) if allergies else Plan(wording.subject(question))
+        return replace(plan, deep="needed", fallback=saying(CANNOT_JUDGE))
 
     def _advice(self, turn: Turn, question: str, hits: Sequence[Hit]) -> Plan:
         """A present for someone should start from what they like."""

@@ -16,6 +16,7 @@ _OPERATIONS: dict[str, Callable[[float, float], float]] = {
     r"times|multiplied by|[x×*]": operator.mul,
     r"divided by|over|[/÷]": operator.truediv,
     r"(?:percent|per cent|%) of": lambda share, whole: share * whole / 100,
+    r"(?:percent|per cent|%) off": lambda share, whole: whole - share * whole / 100,
 }
 _NUMBER = r"(\d[\d,]{0,18}(?:\.\d+)?|[a-z]+(?:[ -][a-z]+)??)"
 _DAYS_AHEAD = {"day after tomorrow": 2, "tomorrow": 1, "today": 0, "tonight": 0, "yesterday": -1}

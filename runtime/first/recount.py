@@ -32,7 +32,7 @@ async def recount(memory: MemoryService, turn: Turn) -> Plan | None:
     if (agenda := fits(phrases.AGENDA, turn.text)) and (days := _days(agenda["when"], turn.now.date())):
         return await _agenda(memory, turn, days)
     if asked := fits(phrases.RECOUNT, turn.text):
-        return await _told(memory, turn, asked["when"] or asked["topic"] or asked["theirs"] or "")
+        return await _told(memory, turn, "".join(asked.groupdict("").values()))
     return None
 
 
@@ -51,6 +51,9 @@ def _gist(memory: Memory) -> str:
 
 
 def _listed(facts: Sequence[Memory], turn: Turn, otherwise: str) -> Plan:
+    if "else" in turn.text.split():
+        facts = [each for each in facts if each.id not in turn.last_used]
+        otherwise = "That's all I have."
     more = "There's more, if you ask about something." if len(facts) > MOST_RECOUNTED else ""
     return replace(quoting(facts, turn, more) if facts else Plan(otherwise), deep="optional")
 

@@ -78,6 +78,14 @@ async def test_an_action_is_not_claimed_without_a_tool():
     assert stage.endings == [("completed", "Okay. It is on Friday.")]
 
 
+@virtual
+async def test_a_fact_that_the_deep_model_makes_up_is_not_spoken():
+    async with staged("I don't know that.", deep=[["Your car is a Volvo. Do tell me."]]) as stage:
+        stage.type("What do I drive?")
+        await asyncio.sleep(5)
+    assert stage.endings == [("completed", "I don't know that. Do tell me.")]
+
+
 @pytest.mark.parametrize("interrupt_at", [0.5, 1.5])
 @virtual
 async def test_a_tool_runs_once_and_its_result_outlives_an_interruption(interrupt_at):

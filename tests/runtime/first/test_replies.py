@@ -124,6 +124,12 @@ DIALOGUES = {
     "the agenda": (["I'm seeing Omar tomorrow.", "I own a kayak.", "What's on tomorrow?"], "seeing Omar tomorrow."),
     "no advice is made up": (["Which hotel did you recommend in Rome?"], "I don't remember saying anything"),
     "a present": (["My uncle loves chess.", "What should I get my uncle?"], "You told me your uncle loves chess."),
+    "no medical yes": (
+        ["I'm allergic to penicillin.", "Can I take amoxicillin?"],
+        "You told me you're allergic to penicillin. I don't know what's safe",
+    ),
+    "a reminder": (["Remind me to post the form.", "What did I ask you to remind me about?"], "need to post the form."),
+    "by name": (["My uncle Joe sails.", "My uncle is from Hull.", "Where is Joe from?"], "Your uncle is from Hull."),
     "grief goes on": (["My grandmother died.", "She was ninety."], "Take your time."),
     "a farewell in new words": (["Okay, I have to go, speak later."], "ye"),
     "a sum": (["What's twelve plus nineteen?"], "That's 31."),

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runtime.deep.join import news
+from runtime.deep.join import invents, news
 from runtime.first import check, corrections, grammar, people, phrases, reckoning, wording
 
 
@@ -162,6 +162,27 @@ def test_a_fact_about_one_person_does_not_answer_for_another():
 )
 def test_the_deep_model_adds_or_corrects_but_does_not_repeat(sentence, kept):
     assert news(sentence, "Your dog is called Biscuit.", stated=True) == kept
+
+
+def test_the_deep_model_does_not_spell_out_a_short_answer():
+    assert news("Your aunt lives in Oslo.", "In Oslo.", stated=True, asked="Where does my aunt live?") == ""
+
+
+@pytest.mark.parametrize(
+    ("sentence", "invented"),
+    [
+        ("Your car is a red Toyota.", True),
+        ("Your sister is 29.", True),
+        ("You live in Leeds.", True),
+        ("Your sister is called Femke.", False),
+        ("Your sister is 34.", False),
+        ("Your flight is in three days, on Tuesday.", False),
+        ("If you like Rome, you could try Naples.", False),
+        ("Lima is the capital of Peru.", False),
+    ],
+)
+def test_the_deep_model_gives_no_value_that_it_was_not_given(sentence, invented):
+    assert invents(sentence, "My sister Femke is thirty-four. I fly to Rome soon.") == invented
 
 
 WORDS = "I my we you what is no said forget , . ? - 's dog Max not that um remember A B 3".split()  # noqa: SIM905
