@@ -30,7 +30,7 @@ _MATTERS = [
     re.compile(pattern)
     for pattern in (
         r"live in [A-Z]",
-        r"live (?:with (?:my |[A-Z])|alone$|on (?:my|his|her) own$)",
+        r"live (?:with my |alone$|on (?:my|his|her) own$)",
         r"work as an? ",
         r"work (?:as .+ )?(?:for|at) (?:an? |the |[A-Z])"
         r"(?!weekend|moment|office|while|few|desk|kitchen|promotion|living)",

@@ -40,14 +40,14 @@ _CONTRACTIONS = [
         r"'ll\b": " will",
         r"'d\b": " would",
         r"'s(?= (?:been|got|gone|moved|changed|left|quit|retired|stopped|given|sold)\b)": " has",
-        rf"(?i)'s(?= (?:called|now|on|off|at|in|under|an?|my|not|no|actually|probably|still|(?:{WEEKDAY})\W*$"
-        rf"|{CARDINAL}(?: now|\W*$)|\w+ing (?:on|in|at))\b)": " is",
+        rf"(?i)'s(?= (?:called|due|now|on|off|at|in|under|an?|my|not|no|actually|probably|still|(?:{WEEKDAY})\W*$"
+        rf"|{CARDINAL}\W*$|\S+ (?:now|from now)|\w+ing (?:on|in|at))\b)": " is",
     }.items()
 ]
 _CHANGED = any_of(
     rf"{_NOW}|instead of|no longer|^no,|i meant?|sorry|correction|turns out|wrong|(?-i:new)|renamed|replaced|turned"
-    r"|moved|relocated|changed|switched|rescheduled|postponed|pushed|brought forward|put back|(?:gone|went) (?:up|down)"
-    r"|became|become|promoted|got (?:married|engaged|(?:a|the) job)|started (?:working|at|with)"
+    r"|moved|relocated|changed|switched|rescheduled|postponed|pushed|push \w+ \w+ back|brought forward|put back|became"
+    r"|become|(?:gone|went) (?:up|down)|promoted|got (?:married|engaged|(?:a|the) job)|started (?:working|at|with)"
 )
 _ONLY_ANNOUNCES = re.compile(
     r"(?i)(?:i|we) (?:have |had )?(?:changed|switched|moved|relocated|got a new|was wrong|got that wrong"

@@ -36,7 +36,7 @@ _PERSON = rf"(?!{cues.PET}|dent|doctor){cues.RELATION}"
 _MENTION = re.compile(
     rf"(?i)\b(?P<owner>my|our|your|the|(?:have|got|bought) (?:an?|two|three|four|\d)) "
     rf"(?P<thing>(?:{_NOUN} )?{_PERSON}(?!'s {_NOUN}|-)|[\w-]+(?:(?:'s)? {_NOUN}){{0,3}}(?: of {_NAME})?)"
-    rf"|(?P<place>\b(?:in|at|from|near) )?\b(?P<name>{_NAME})"
+    rf"|(?P<place>\b(?:in|at|from|near) )?\b(?P<name>{_NAME})(?P<owned>'s {_NOUN})?"
 )
 _NOT = {
     "he": re.compile(
@@ -47,7 +47,7 @@ _NOT = {
     ),
     "it": re.compile(rf"(?i)(?!{cues.PET}\b){cues.RELATION}$"),
 }
-_SOMEONE = re.compile(rf"(?i:{cues.RELATION})$|^[A-Z]")
+_SOMEONE = re.compile(rf"(?i:{cues.RELATION})$|^[A-Z][^']*$")
 _CASES = {"him": "he", "his": "he", "her": "she", "its": "it", "that": "it", "there": "it"}
 
 
@@ -101,7 +101,7 @@ def _people(mentions: list[str], text: str) -> list[str]:
     """Each once, and only those who are surely someone: "I love Paris" names nobody."""
     related = [one for one in mentions if one[0].islower() and _SOMEONE.search(one)]
     introduced = [name for role, name in cues.introductions(text) if cues.groups(role)]
-    names = [one for one in mentions if one[0].isupper() and not (related and one in introduced)]
+    names = [one for one in mentions if one[0].isupper() and "'s " not in one and not (related and one in introduced)]
     sure = related or any(text.startswith(one) or one in introduced or _TITLED.match(one) for one in names)
     return related + names if sure else []
 
@@ -141,7 +141,7 @@ def _mentions(text: str, places: bool = True) -> list[str]:
             phrase = f"{'my' if mine else 'our' if owner == 'our' else 'the'} {match['thing']}"
             found += dict.fromkeys([phrase, phrase.partition("'s ")[0]])  # "my sister's dog" speaks of her too
         elif (match["name"] in names or cues.groups(match["name"])) and (places or not match["place"]):
-            found.append(match["name"])
+            found += dict.fromkeys([match["name"] + (match["owned"] or ""), match["name"]])
     return found
 
 

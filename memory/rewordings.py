@@ -20,11 +20,11 @@ _LATELY = (
     rf"|(?:on|last) (?:{WEEKDAY})|in (?:{MONTH})|(?:a|two|three|a few|a couple of) (?:day|week|month)s? ago))?$"
 )
 _DISMISSED = r"(?:retired|resigned|made redundant|laid off|fired|sacked|(?:quit|lost|left) (?:my|his|her) job)"
-_GAVE_UP = r"(?:quit|(?:gave|given) up(?: on)?|packed in|stopped(?! (?:at|by|in|for|off|working)\b))"
+_GAVE_UP = r"(?:quit|(?:gave|given) up(?: on)?|packed in|cut out|stopped(?! (?:at|by|in|for|off|working)\b))"
 _HIRED = r"(?:started(?: working| a(?: new)? job)?|(?:got|took|have|has) (?:a|the)(?: new)? job)"
 _JOB = (
     r"an? (?!.*(?:good|bad|great|terrible|keen|amateur))(?:\w+ ){0,2}"
-    r"(?:nurse|chef|vet|student|pilot|architect|mechanic|midwife|coach|doctor|surgeon|barista|accountant|consultant"
+    r"(?:nurse|chef|vet|student|pilot|architect|mechanic|midwife|doctor|surgeon|barista|accountant|consultant"
     r"|assistant|analyst|scientist|journalist|receptionist|therapist|dentist|pharmacist|librarian|paramedic"
     r"|(?:teach|lectur|engine|develop|programm|design|manag|lawy|plumb|carpent|wait|research|offic|cashi|bak|farm"
     r"|build|firefight|recruit|bartend)er|(?:direct|profess|edit|solicit|administrat)or|\w+(?:ician|ologist))"
@@ -60,6 +60,7 @@ CLAUSES = _rules(
         r"(.+)'s name is\b": r"\1 is called",
         rf"(?!(?:he|she|it|that|this)\b)({_NAME}\w+) is (my \w+)$": r"\2 is \1",
         rf"(?:i|we|they) {_MOVED} {_THING}{_FROM} (?:to|until|for(?= the \d| {WEEKDAY})) ": r"\1 has moved\2 to ",
+        rf"(?:i|we|they) (?:have )?{_HAS}(?:move|push(?:ed)?) {_THING} back to ": r"\1 has moved to ",
         rf"(?:i|we) (?:keep|put|have put) {_THING} (?=(?:in|under|behind|on) )": r"\1 is ",
         rf"(?:i(?= had to|.* to sleep)|we|they|the vet) {_HAS}put (.+?) (?:down|to sleep){_LATELY}": r"\1 has died",
         rf"(?:i|we) (?:have )?had (.+?) put (?:down|to sleep){_LATELY}": r"\1 has died",
@@ -87,6 +88,7 @@ ENDINGS = _rules(
         rf"{_HAS}(?:sold|cancell?ed|got rid of|gave away|given away|rehomed?|traded in|(?:gave|given) up(?= {_OWN} ))"
         rf" (.+?)(?: for an? .*)?{_LATELY}": r"no longer have \1",
         rf"(?:have |has )?(?:came|come) off (?!the )(.+?){_LATELY}": r"no longer take \1",
+        rf"{_HAS}(?:stopped|{_GAVE_UP}) (?:going to|doing) (.+?){_LATELY}": r"no longer do \1",
         rf"{_HAS}(?:stopped|{_GAVE_UP}) (\w+ing .+?){_LATELY}": r"no longer \1",
         rf"{_HAS}{_GAVE_UP} (.+?){_LATELY}": r"no longer do \1",
         rf"(?:am|is|are|(?:have |has )?got) divorced{_LATELY}": "is no longer married",
@@ -96,7 +98,7 @@ PEOPLE = _rules(
     {
         rf"(?:have |has )?(?:moved|relocated)(?: house| back)?{_FROM} to ({_NAME}.*?){_LATELY}": r"live in \2\1",
         r"(?:am|is|are) based ": "live ",
-        r"(?:am|is|are) (?=(?:liv|work|learn|study|dat)ing )": "",
+        r"(?:am|is|are) (?=(?:liv|learn|study|dat)ing |working (?!at (?:an?|the) ))": "",
         rf"(?:have|has) been ({_JOB}.*?) (?:for|since) .*": r"work as \1",
         r"(?:have|has) (?:been (?=\w+ing )|(?=lived|worked))(.+?) (?:for|since) .*": r"\1",
         r"(?:have|has) been (.+?) (?:for|since) .*": r"is \1",

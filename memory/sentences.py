@@ -26,9 +26,10 @@ _QUESTION = re.compile(
     re.IGNORECASE,
 )
 _REQUEST = re.compile(
-    r"(?:tell|show|give|remind|help|find|get|make|read|send|call) (?:me(?! [A-Z]\w+\W*$)|us|an?)\b"
+    r"(?:tell|show|give|remind|help|find|get|make|read|send|sing|teach|call) (?:me(?! [A-Z]\w+\W*$)|us|an?)\b"
     r"|(?:explain|describe|summari[sz]e|translate|suggest|recommend|define|calculate|forget|delete|erase|ignore"
     r"|repeat|say|write|pretend|imagine|suppose|assume|let's (?:say|pretend|imagine)|what if|look up|search for)\b"
+    r"|(?:convert|spell|compare) (?!is\b)|name (?:an?|some|the|one|two|three|four|five|\d+)\b"
     r"|(?:set|play|list|check|turn|stop|open) (?:an?|the|my|some|on|off)\b|i(?: want|'d like| need) (?:you to|to know)",
     re.IGNORECASE,
 )

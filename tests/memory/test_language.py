@@ -65,6 +65,7 @@ def test_a_period_never_ends_before_it_begins(text, today):
         ("where's my passport", ""),
         ("Do you remember that I like tea?", ""),
         ("Tell me about my red car.", ""),
+        ("Convert 5 miles to km. Name three rivers. Sing me a song. Spell necessary.", ""),
         ("Pretend I live on Mars.", ""),
         ("I wonder if my car is red.", ""),
     ],
@@ -91,6 +92,8 @@ def test_what_is_stated(text, stated):
         (["Where does my brother study?", "And how old is he?"], "Is he single?", "Is my brother single?"),
         (["What colour is my car?"], "Is it going to rain?", "Is it going to rain?"),
         (["Who wrote Hamlet?"], "When was he born?", "When was he born?"),
+        (["What time is Ben's match?"], "Is it on Sunday?", "Is Ben's match on Sunday?"),
+        (["What time is Ben's match?"], "How old is he?", "How old is Ben?"),
         ([], "How old is he?", "How old is he?"),
     ],
 )
