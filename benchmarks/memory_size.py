@@ -106,10 +106,8 @@ async def serve_and_time(data):
         bodies = [{"query": query, "gen_top_k": 0} for query in several(QUESTIONS)]
         figures["/retrieve ms"] = await median_ms(call("POST", "/retrieve", json=body) for body in bodies)
         figures["index MB"] = (process.memory_info().rss - before) / 1e6
-        bodies = [body | {"associate": True} for body in bodies]
-        figures["with associate ms"] = await median_ms(call("POST", "/retrieve", json=body) for body in bodies)
-        bodies = [body | {"associate": False, "topic": "work"} for body in bodies]
-        figures["with a filter ms"] = await median_ms(call("POST", "/retrieve", json=body) for body in bodies)
+        for name, option in (("with associate ms", {"associate": True}), ("with a filter ms", {"topic": "work"})):
+            figures[name] = await median_ms(call("POST", "/retrieve", json=body | option) for body in bodies)
         turns = (memory.recall("default", query, facts_only=True, min_score=0) for query in several(QUESTIONS))
         figures["turn's recall ms"] = await median_ms(turns)
         figures["/store ms"] = await median_ms(call("POST", "/store", json={"text": t}) for t in several(STATEMENTS))

@@ -16,6 +16,7 @@ _FORMER = re.compile(
     re.IGNORECASE,
 )
 _HISTORY = re.compile(r"\b(?:did|have) (?:i|we) (?:ever )?(?:live|work)(?:e?d)?\b", re.IGNORECASE)
+_WAS = re.compile(r"\b(?:what|who) (?:was|were) (?:my|our)\b", re.IGNORECASE)
 _WHEN = re.compile(r"\bwhen\b|\bhow long\b|\b(?:what|which) (?:day|date|month|year|time)\b", re.IGNORECASE)
 _HOW_MANY = re.compile(r"\bhow (?:many|much|long|old|often)\b", re.IGNORECASE)
 
@@ -30,6 +31,7 @@ class Question:
     about_talk: bool  # about what was said, and not about what happened
     about_past: bool  # so facts that have been replaced count too
     wants_former: bool  # "Where did I use to work?", so they come first
+    past_tense: bool  # "What was my dog called?", which may or may not mean a fact that has ended
     asks_when: bool
     asks_number: bool
 
@@ -51,6 +53,7 @@ def understand(query: str, timezone: str) -> Question:
         about_talk=not _TALK.isdisjoint(terms),
         about_past=wants_former or bool(_HISTORY.search(text)) or (period is not None and period.last < now.date()),
         wants_former=wants_former,
+        past_tense=bool(_WAS.search(text)),
         asks_when=bool(_WHEN.search(text)),
         asks_number=bool(_HOW_MANY.search(text)),
     )

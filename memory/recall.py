@@ -82,8 +82,8 @@ def _ranked(
         if probe.vector is not None and (introduction := association.introduction(question, [m for m, _ in listed])):
             hits = _by_name(scope, indexes, search, hits, introduction)
         hits = truth.in_order(scope, hits, question, search.facts_only, search.filters != UNFILTERED)
-    if search.facts_only and not question.about_past:
-        hits = [hit for hit in hits if not hit.memory.superseded_by]
+    if search.facts_only:
+        hits = [hit for hit in hits if truth.may_answer(scope, hit.memory, question)]
     return hits[: search.top_k]
 
 

@@ -57,6 +57,13 @@ def in_order(scope: Scope, hits: list[Hit], question: Question, facts_only: bool
     return list(placed.values())
 
 
+def may_answer(scope: Scope, memory: Memory, question: Question) -> bool:
+    """A replaced fact answers a question in the past tense only if its successor is silent on the subject."""
+    if question.about_past or not memory.superseded_by:
+        return True
+    return question.past_tense and set(question.terms).isdisjoint(words.terms(queries.latest(scope, memory).text))
+
+
 def _overturned(old: Memory, new: Memory) -> list[str]:
     later = new.said_at > old.said_at and new.speaker == old.speaker and not new.superseded_by
     if not later or "document" in (old.role, new.role):

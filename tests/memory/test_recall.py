@@ -62,6 +62,15 @@ async def test_the_end_of_a_long_text_is_found(memory):
     assert (await memory.recall("u", "What opens the vault?"))[0].memory == long
 
 
+async def test_the_past_tense_reaches_a_fact_that_ended_but_not_one_that_was_updated(memory):
+    dog, locker = await tell_all(memory, "We have a dog called Biscuit.", "My locker number is 14.")
+    await tell(memory, "We had to put Biscuit down.", supersedes=dog.id)
+    await tell(memory, "My locker is 41 now.", supersedes=locker.id)
+    assert dog.text in await recalled(memory, "What was my dog called?", facts_only=True)
+    assert dog.text not in await recalled(memory, "What is my dog called?", facts_only=True)
+    assert await recalled(memory, "What was my locker number?", facts_only=True) == ["My locker is 41 now."]
+
+
 async def test_yesterday(memory):
     for days, text in ((2, "I fixed the gate."), (1, "I bought a kiln."), (0, "I feel better.")):
         await tell(memory, text, (datetime.now(UTC) - timedelta(days)).isoformat())
