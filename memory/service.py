@@ -9,43 +9,16 @@ from typing import TYPE_CHECKING, Any, Self
 
 from llm_adapters.beacon import Beacon
 from llm_adapters.protocol import AdapterError
-from memory import (
-    association,
-    capture,
-    drafts,
-    encoders,
-    followups,
-    forgetting,
-    gate,
-    links,
-    mood,
-    prompts,
-    queries,
-    recall,
-    reranking,
-    store,
-)
+from memory import association, capture, drafts, encoders, followups, forgetting, gate, links, recall, reranking, store
 from memory.backfill import Backfill, repeat
+from memory.browsing import Browsing
 from memory.conversations import Conversations
 from memory.database import Database
 from memory.enrich import Enrichment, enrich
 from memory.indexes import Indexes
 from memory.latents import Latents
 from memory.question import understand
-from memory.records import (
-    SIGNALS,
-    UNFILTERED,
-    Exchange,
-    Filters,
-    Hit,
-    InvalidInput,
-    Memory,
-    NewMemory,
-    Progress,
-    Stats,
-    StoreError,
-    Verdict,
-)
+from memory.records import SIGNALS, Exchange, Hit, InvalidInput, Memory, NewMemory, Progress, Stats, StoreError, Verdict
 from memory.sleep import Sleep
 from memory.writing import Writer
 
@@ -54,12 +27,11 @@ if TYPE_CHECKING:
     from llm_adapters.scheduler import Scheduler
     from memory.clara import Clara
 
-_CAPTURE_PATIENCE = 0.03  # seconds that a recall waits for a commit, before it reads the exchange from RAM
 _HOUSEKEEPING = 20  # seconds
 _RECALLED = 0.5  # the least score of a hit that strengthens its links
 
 
-class MemoryService:
+class MemoryService(Browsing):
     def __init__(
         self,
         data: Path,
@@ -69,13 +41,13 @@ class MemoryService:
         clara: "Clara | None",
         min_score: float | None,
     ) -> None:
-        self.data, self.database, self.local, self.clara = data, database, local, clara
+        super().__init__(database)
+        self.data, self.local, self.clara = data, local, clara
         self.min_score = reranking.MIN_SCORE if min_score is None else min_score
         self.model_name = clara.name if clara else store.DENSE_MODEL
         idle = scheduler.idle if scheduler else Beacon(data).idle
         self._classifier: gate.Classifier = clara.is_filler if clara else gate.by_embedding
         self._indexes = Indexes(clara.identity if clara else None)
-        self._captures = capture.Captures()
         self._writer = Writer(database, self._indexes, idle)
         self._latents = Latents(database, clara) if clara else None
         self._backfill = Backfill(database, idle, local, self._latents)
@@ -170,7 +142,7 @@ class MemoryService:
             raise InvalidInput("The latent signal needs CLaRa: start the server with --clara.")
         question = understand(followups.standalone(drafts.storable(query), dialogue), timezone)
         latent = await self._latents.of_query(question.text) if self._latents and "latent" in signals else None
-        await self._captures.flush(user, _CAPTURE_PATIENCE)
+        await self._catch_up(user)
         least = self.min_score if min_score is None else min_score
         search = recall.Search(question, least, latent, self._captures.unsaved(user), signals, **options)
         hits, associations = await self.database.read(user, recall.run, self._indexes, search)
@@ -190,52 +162,16 @@ class MemoryService:
 
     async def would_replace(self, user: str, text: str) -> list[Memory]:
         """The current facts that this statement would supersede. Stores nothing."""
-        await self._captures.flush(user, _CAPTURE_PATIENCE)
+        await self._catch_up(user)
         return await self._writer.would_replace(user, text)
-
-    async def context(
-        self, user: str, hits: Sequence[Hit], timezone: str = "UTC", budget_tokens: int = 800, query: str = ""
-    ) -> str:
-        return await self.database.read(user, prompts.context, hits, timezone, budget_tokens, query)
-
-    async def mood(self, user: str) -> dict[str, float]:
-        return await self.database.read(user, mood.current)
-
-    async def briefing(self, user: str, timezone: str = "UTC") -> str:
-        return await self.database.read(user, prompts.briefing, timezone)
-
-    async def names(self, user: str) -> list[str]:
-        return await self.database.read(user, prompts.names)
 
     async def warm(self, user: str) -> None:
         self.sleep.stir()
         await self.database.read(user, self._indexes.warm)
 
-    async def get(self, user: str, memory_id: int) -> Memory:
-        return await self.database.read(user, queries.one, memory_id)
-
-    async def get_many(self, user: str, ids: Iterable[int]) -> list[Memory]:
-        """Those that exist, in the order given."""
-        real = await self._captures.settled(user, ids)
-        found = await self.database.read(user, queries.by_id, real)
-        return [found[i] for i in real if i in found]
-
-    async def earlier(self, user: str, memory_id: int) -> list[Memory]:
-        return await self.database.read(user, queries.earlier, [memory_id])
-
     async def related(self, user: str, memory: Memory, top_k: int = 6) -> list[Hit]:
         await self._together.save()
         return await self.database.read(user, association.related, self._indexes, memory, top_k)
-
-    async def page(
-        self, user: str, filters: Filters = UNFILTERED, *, limit: int = 20, offset: int = 0, timezone: str = "UTC"
-    ) -> tuple[int, list[Memory]]:
-        """How many match, and a page of them, newest first."""
-        await self._captures.flush(user, _CAPTURE_PATIENCE)
-        return await self.database.read(user, queries.page, filters, timezone, limit, offset)
-
-    async def facets(self, user: str) -> dict[str, dict[str, int]]:
-        return await self.database.read(user, queries.facets)
 
     async def edit(
         self, user: str, memory_id: int, *, text: str | None = None, durability: str | None = None
@@ -269,9 +205,6 @@ class MemoryService:
         """Make the user's terms, labels and vectors again from their texts."""
         await self._backfill.reindex(user, progress)
 
-    async def count(self, user: str) -> int:
-        return await self.database.read(user, queries.count)
-
     async def stats(self, user: str) -> Stats:
         pending = len(self._captures.tasks(user)) + await self._backfill.pending(user)
         dimension = self.clara.shape[-1] if self.clara else store.DIMENSION
@@ -281,16 +214,6 @@ class MemoryService:
         """Of the memory's latents, or of its vector if it has none."""
         latents = await self._latents.stored(user, [memory]) if self._latents else {}
         return list(latents[memory.id].shape) if latents else [store.DIMENSION]
-
-    async def known_keys(self, user: str, keys: Iterable[str]) -> set[str]:
-        return await self.database.read(user, queries.known_keys, keys)
-
-    async def everything(self, user: str) -> AsyncIterator[tuple[Memory, NewMemory]]:
-        """Every memory by id, history too, each beside what `store_many` needs to bring it back whole."""
-        await self._captures.flush(user)
-        for ids in queries.batches(await self.database.read(user, queries.all_ids)):
-            for pair in await self.database.read(user, queries.portable, ids):
-                yield pair
 
     async def _capture(self, user: str, new: NewMemory | None, exchange: Exchange) -> Memory | None:
         wanted = exchange.always or exchange.supersedes or (new and "asked" in new.metadata)

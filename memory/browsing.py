@@ -1,0 +1,68 @@
+"""The part of the memory service that only looks things up, and needs neither a model nor an index."""
+
+from collections.abc import AsyncIterator, Iterable, Sequence
+
+from memory import mood, prompts, queries
+from memory.capture import Captures
+from memory.database import Database
+from memory.records import UNFILTERED, Filters, Hit, Memory, NewMemory
+
+_CAPTURE_PATIENCE = 0.03  # seconds
+
+
+class Browsing:
+    def __init__(self, database: Database) -> None:
+        self.database, self._captures = database, Captures()
+
+    async def get(self, user: str, memory_id: int) -> Memory:
+        return await self.database.read(user, queries.one, memory_id)
+
+    async def get_many(self, user: str, ids: Iterable[int]) -> list[Memory]:
+        """Those that exist, in the order given."""
+        real = await self._captures.settled(user, ids)
+        found = await self.database.read(user, queries.by_id, real)
+        return [found[i] for i in real if i in found]
+
+    async def earlier(self, user: str, memory_id: int) -> list[Memory]:
+        return await self.database.read(user, queries.earlier, [memory_id])
+
+    async def page(
+        self, user: str, filters: Filters = UNFILTERED, *, limit: int = 20, offset: int = 0, timezone: str = "UTC"
+    ) -> tuple[int, list[Memory]]:
+        """How many match, and a page of them, newest first."""
+        await self._catch_up(user)
+        return await self.database.read(user, queries.page, filters, timezone, limit, offset)
+
+    async def count(self, user: str) -> int:
+        return await self.database.read(user, queries.count)
+
+    async def facets(self, user: str) -> dict[str, dict[str, int]]:
+        return await self.database.read(user, queries.facets)
+
+    async def mood(self, user: str) -> dict[str, float]:
+        return await self.database.read(user, mood.current)
+
+    async def names(self, user: str) -> list[str]:
+        return await self.database.read(user, prompts.names)
+
+    async def briefing(self, user: str, timezone: str = "UTC") -> str:
+        return await self.database.read(user, prompts.briefing, timezone)
+
+    async def context(
+        self, user: str, hits: Sequence[Hit], timezone: str = "UTC", budget_tokens: int = 800, query: str = ""
+    ) -> str:
+        return await self.database.read(user, prompts.context, hits, timezone, budget_tokens, query)
+
+    async def known_keys(self, user: str, keys: Iterable[str]) -> set[str]:
+        return await self.database.read(user, queries.known_keys, keys)
+
+    async def everything(self, user: str) -> AsyncIterator[tuple[Memory, NewMemory]]:
+        """Every memory by id, history too, each beside what `store_many` needs to bring it back whole."""
+        await self._captures.flush(user)
+        for ids in queries.batches(await self.database.read(user, queries.all_ids)):
+            for pair in await self.database.read(user, queries.portable, ids):
+                yield pair
+
+    async def _catch_up(self, user: str) -> None:
+        """Give the user's latest exchange a moment to be committed."""
+        await self._captures.flush(user, _CAPTURE_PATIENCE)
