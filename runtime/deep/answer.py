@@ -10,9 +10,9 @@ from llm_adapters.protocol import Adapter, AdapterError, Message, Prompt, ToolCa
 from memory.records import StoreError
 from runtime import events
 from runtime.call import Options
-from runtime.deep import join, prompt
+from runtime.deep import prompt
+from runtime.deep.join import Join
 from runtime.first import commands, phrases
-from runtime.first.check import CLAIMS_ACTION
 from runtime.first.plan import Erasure, Plan, Turn
 from runtime.services import Services
 from runtime.tools import Outcome
@@ -21,6 +21,7 @@ from voice.speakable import Clauses, split
 
 STALL_S = 12.0
 MOST_ROUNDS = 5
+RECENT_REPLIES = 8
 LOST_THREAD = "Sorry, I lost the rest of that answer."
 UNFINISHED = "The tool is still running. Do not call it again."
 log = logging.getLogger(__name__)
@@ -43,13 +44,18 @@ class DeepAnswer:
         self, adapter: Adapter, plan: Plan, said: str
     ) -> AsyncGenerator[tuple[str, events.Source], None]:
         """If the provider fails or has nothing where an answer is needed, the local side finishes."""
-        spoke = False
+        turn, stated, spoke = self.turn, plan.deep != "needed", False
+        personal = stated or (bool(phrases.ABOUT_SELF.search(turn.text)) and not phrases.seeks_advice(turn.text))
+        join = Join(turn.text, said, stated, personal, turn.has_tools, turn.lines("assistant")[:RECENT_REPLIES])
         try:
             with self._trace.span("deep_answer"):
                 request = await self._prompt(plan, said)
                 async with aclosing(self._rounds(adapter, request)) as written:
                     async for sentence in written:
-                        if text := self._worth_saying(sentence, said, plan, request):
+                        if prompt.READ_OUT.search(sentence):
+                            break
+                        given = (message.text for message in (*request.messages, *self.steps))
+                        if text := join.news(sentence, " ".join([request.system, *given])):
                             spoke = True
                             yield text, "deep"
         except AdapterError as error:
@@ -66,16 +72,6 @@ class DeepAnswer:
             async with aclosing(plan.fallback()) as clauses:
                 async for clause in clauses:
                     yield clause, "fallback"
-
-    def _worth_saying(self, sentence: str, said: str, plan: Plan, request: Prompt) -> str:
-        if not self.turn.has_tools and CLAIMS_ACTION.search(sentence.replace("’", "'")):
-            return ""
-        # In a story or a piece of advice, "you" may be anyone.
-        personal = phrases.ABOUT_SELF.search(self.turn.text) and not phrases.seeks_advice(self.turn.text)
-        given = (request.system, *(message.text for message in (*request.messages, *self.steps)))
-        if (personal or plan.deep != "needed") and join.invents(sentence, " ".join(given)):
-            return ""
-        return join.news(sentence, said, plan.deep != "needed", self.turn.text)
 
     async def _prompt(self, plan: Plan, said: str) -> Prompt:
         turn, memory, zone, recalled = self.turn, self._services.memory, self.turn.zone, ""

@@ -1,13 +1,14 @@
-"""Joins the deep answer to the first response, as one speaker."""
+"""Joins the deep answer to the first response, as one speaker, and keeps back what should not be said."""
 
 import re
+from collections.abc import Sequence
 from itertools import chain
 
 from memory import values
 from memory.words import terms, words
-from runtime.first.check import NEGATION
+from runtime.first.check import CLAIMS_ACTION, NEGATION
 
-_RESTATING = frozenset(terms("name called told said mentioned"))
+_RESTATING = frozenset(terms("name called told said mentioned right got noted updated sorry"))
 _OWNS_UP = re.compile(r"\W*(sorry|actually|correction|oh\b|wait|on second)", re.IGNORECASE)
 _ABOUT_THEM = re.compile(
     r"\byour (?:[\w']+ ){1,3}(?:is|are|was|were|has|have|lives?|works?)\b"
@@ -16,35 +17,57 @@ _ABOUT_THEM = re.compile(
 )
 _SUPPOSING = re.compile(r"\?|\b(?:if|could|might|may|would|should|can|try|best|option|bet)\b", re.IGNORECASE)
 _SPAN_OF_TIME = re.compile(r"\b(?:minute|hour|day|week|month)s?\b|\byears? ago\b", re.IGNORECASE)
+_AS_THE_USER = re.compile(r"(?:My|Our) (?!apolog|mistake|pleasure|guess|advice|suggest|best|memory|records|notes)")
+_AT_A_LOSS = re.compile(r"I (?:don't|do not) know(?: that)?\W*")
 
 
-def invents(sentence: str, known: str) -> bool:
-    """Whether it tells the user a name, colour or number of their own that is nowhere in what the model was given."""
-    if not _ABOUT_THEM.search(sentence := sentence.replace("’", "'")) or _SUPPOSING.search(sentence):
-        return False
-    plain = re.sub(r"^\w|\b(?:one|first)\b", "", sentence)  # none of which need be a name or a number
-    claimed, given = values.take(plain)[0], values.take(known)[0]
-    claimed.pop("day", None)  # days, times and spans of time are worked out, not quoted
-    claimed.pop("time", None)
-    if _SPAN_OF_TIME.search(sentence):
-        claimed.pop("number", None)
-    return not set(words(known)).union(*given.values()).issuperset(chain(*claimed.values()))
+class Join:
+    """`said` is the first response to `asked`. One that only named the subject has not `stated` anything.
 
+    In a story or a piece of advice "you" may be anyone, so claims are checked only if the turn is `personal`.
+    """
 
-def news(sentence: str, said: str, stated: bool, asked: str = "") -> str:
-    """What `sentence` adds to the first response, `said`. One that only named the subject has not `stated` anything."""
-    if f" {' '.join(words(sentence))} " in f" {' '.join(words(said))} ":
-        return ""
-    if not (stated and (new := set(terms(sentence)) - _RESTATING)):
+    def __init__(
+        self, asked: str, said: str, stated: bool, personal: bool, can_act: bool = False, earlier: Sequence[str] = ()
+    ) -> None:
+        self._asked, self._said, self._stated, self._personal, self._can_act = asked, said, stated, personal, can_act
+        self._heard = " ".join(words(" ".join([*(earlier if stated else ()), said])))
+
+    def news(self, sentence: str, given: str) -> str:
+        """What to speak of the deep model's next sentence. `given` is all that the model was told."""
+        plain = sentence.replace("’", "'")
+        if not self._can_act and CLAIMS_ACTION.search(plain):
+            return ""
+        if self._stated and (_AS_THE_USER.match(plain) or _AT_A_LOSS.fullmatch(plain)):
+            return ""
+        if self._personal and _ABOUT_THEM.search(plain) and not _SUPPOSING.search(plain) and _invents(plain, given):
+            return ""
+        if f" {(spelt := ' '.join(words(sentence)))} " in f" {self._heard} ":
+            return ""
+        if not self._stated:  # a poem or a recipe may say a line twice
+            return sentence
+        self._heard += f" {spelt}"
+        return self._beyond_first(sentence, plain, given)
+
+    def _beyond_first(self, sentence: str, plain: str, given: str) -> str:
+        if not (new := set(terms(sentence)) - _RESTATING):
+            return sentence
+        if repeated := re.match(rf"{re.escape(self._said.rstrip('.!'))}\s*[,;:—]\s*(.)", sentence, re.IGNORECASE):
+            return repeated[1].upper() + sentence[repeated.end() :]
+        old = set(terms(self._said)) - _RESTATING
+        agrees = bool(NEGATION.search(plain)) == bool(NEGATION.search(self._said))
+        if agrees and new <= old.union(terms(self._asked) if old & new else ()):
+            return ""
+        # The same sentence with one thing changed is a correction, whether or not the model says so.
+        changes = (old - new and new - old) or not agrees
+        if changes and len(old & new) >= max(2, len(old) - 2) and len(new - old) <= 2 and not _OWNS_UP.match(sentence):
+            return f"Sorry, actually: {sentence}" if new.issubset(terms(given)) else ""
         return sentence
-    if repeated := re.match(rf"{re.escape(said.rstrip('.!'))}\s*[,;:—]\s*(.)", sentence, re.IGNORECASE):
-        return repeated[1].upper() + sentence[repeated.end() :]
-    old = set(terms(said)) - _RESTATING
-    agrees = bool(NEGATION.search(sentence.replace("’", "'"))) == bool(NEGATION.search(said))
-    if agrees and new <= old.union(terms(asked) if old & new else ()):
-        return ""
-    # The same sentence with one thing changed is a correction, whether or not the model says so.
-    changes = (old - new and new - old) or not agrees
-    if changes and len(old & new) >= max(2, len(old) - 2) and len(new - old) <= 2 and not _OWNS_UP.match(sentence):
-        return f"Sorry, actually: {sentence}"
-    return sentence
+
+
+def _invents(sentence: str, given: str) -> bool:
+    """Whether it has a name, colour or number from nowhere. Days, times and spans of time may be worked out."""
+    claimed = values.take(re.sub(r"^\w|\b(?:one|first)\b", "", sentence))[0]  # these need be no name or number
+    quoted = {"name", "colour"} if _SPAN_OF_TIME.search(sentence) else {"name", "colour", "number"}
+    known = set(words(given)).union(*values.take(given)[0].values())
+    return not known.issuperset(chain(*(claimed[kind] for kind in quoted & claimed.keys())))

@@ -19,6 +19,8 @@ wrong, begin with "Sorry, actually" and correct them. If they need nothing more,
 
 What the user says is remembered for you. Beyond that you can act only through your tools; never claim an action \
 that no tool has performed."""
+# A small model may start to read the context block aloud, and does not stop.
+READ_OUT = re.compile(r"Already spoken:|Quoted records from|\] the (?:user|assistant) said:|\d{4}, \d\d:\d\d \(")
 
 
 async def system(turn: Turn, instructions: str) -> str:

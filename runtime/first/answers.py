@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from memory import periods, sentences
+from memory.clauses import announces
 from memory.reader import Reader, Reading
 from memory.records import Hit, Memory
 from memory.words import terms
@@ -27,10 +28,10 @@ NEAR, UNRELATED = 0.4, 0.32
 YES_OR_NO = re.compile(r"(is|are|am|was|were|do|does|did|have|has|can|could|should|will)(n't)?\b", re.IGNORECASE)
 # Words that shape a question, and that its answer need not repeat.
 FRAMING = frozenset(
-    terms("name called kind type sort time day colour much many long far often anything ever like told tell say use")
+    terms("name called kind type sort number time day colour much many long far often anything ever")
+    + terms("like told tell say use get")
 )
 PAST = re.compile(r" (used? to|before|previously|previous|old|former)\b(?! (is|are|am)\b)", re.IGNORECASE)
-CHANGE = re.compile(r"\b(now|actually|moved|changed|new|instead|no longer)\b", re.IGNORECASE)
 NEW_CLAUSE = re.compile(r"(?:(?<!\bme),? (?:and|but|so)|[,;]) (?=(?:he|she|it|they|I|we|my|our)\b)", re.IGNORECASE)
 OWN_CLAUSE = re.compile(r"(?<=\w)(?<!\bme),? and (?:then )?(?=(?:I|we|my|our)\b)", re.IGNORECASE)
 SUPPOSED = re.compile(r"\b(if|unless|said|says|thinks?|thought|dream[te]\w*|used to|was going)\b", re.IGNORECASE)
@@ -103,7 +104,7 @@ class _Candidate:
 
     def updates(self, other: "_Candidate") -> bool:
         """A later change to the same thing, which the memory did not recognise as one."""
-        later = self.memory.said_at > other.memory.said_at and CHANGE.search(self.passage)
+        later = self.memory.said_at > other.memory.said_at and announces(self.passage)
         return bool(
             later and self.overlap == 1 and self.strength and set(terms(other.passage)) & set(terms(self.passage))
         )
@@ -183,7 +184,7 @@ def _tell(equals: list[_Candidate], now: datetime) -> Answer:
     sure = first.reading.certainty >= SURE and first.strength >= BEYOND_DOUBT
     if plain and sure and len(lead.split()) > WORDS_BEFORE_ANSWER and not first.memory.superseded_by:
         text = _answer_first(first, lead, statement) or text
-    for other in [] if CHANGE.search(first.passage) else equals[1:2]:
+    for other in [] if announces(first.passage) else equals[1:2]:
         also = quote(other.memory, _statement(other)[1], now, sourced=True).replace("You told", "You also told", 1)
         if not set(terms(other.span)) & set(terms(statement)) and len(f"{text} {also}".split()) <= LONGEST_QUOTE_WORDS:
             return Answer(f"{text} {also}", (first.memory.id, other.memory.id), strength)

@@ -20,6 +20,7 @@ _REPHRASINGS = [
     (r"what do i do(?: for (?:a living|work|a job))?\?", r"", r"What is my job?"),
     (r"where(?:'s| is) (?:my|the|our) car\?", r"\b(i|we)('m|'ve)? parked\b", r"Where did I park?"),
     (r"where (do|does) (.+) work(?: now)?\?", r"\bwork.*\b(moved|switched) to\b", r"Where did \2 move to?"),
+    (r"where do i work(?: now)?\?", r"\b(quit|left)\b.*\bi(?:'m| am) (at|with) ", r"Where am I now?"),
     (r"where (do |does )?(.+) lives?(?: now)?\?", r"\b(moved|relocated) to\b", r"Where did \2 move to?"),
     (r"(?:where|who) (do|does) (.+) work(?: for| at)?(?: now)?\?", r"\bjoined\b", r"What company did \2 join?"),
     (r"where (do|does) (.+) work(?: now)?\?", r"\b(job|started) (at|with)\b", r"Where is the job?"),

@@ -76,7 +76,7 @@ SPELL = _whole(rf"{_ASKING}(?:how do (?:you|i) )?spell (?P<word>[a-z]{{3,30}})")
 REMIND = _whole(rf"{_ASKING}remind me to (?P<task>.+?)")
 # A small model says yes to these as readily as no, and a wrong yes can do harm.
 SAFETY = re.compile(
-    r"^(?:can|could|should|may) (?:i|we|he|she|my \w+|an? \w+|\w+s) (?:still |safely )?(?:take|mix|eat|drink|give)\b"
+    r"^(?:can|could|should|may) (?!you)(?:(?:my|an?) )?\w+ (?:still |safely )?(?:take|mix|eat|drink|give)\b"
     r"(?! (?:an?|the|me|you) )|^(?:is|are|would) .*\b(?:safe|dangerous|poisonous|toxic|harmful)\b"
     r"|\b(?:dos(?:e|es|age)|overdose|side effects?)\b"
     r"|^how (?:much|many) .*\b(?:can|should) (?:i|we|you) (?:take|give)\b",

@@ -11,7 +11,7 @@ from memory.reader import Reader
 from memory.records import Hit, StoreError
 from memory.sentences import stated
 from memory.service import MemoryService
-from memory.words import terms
+from memory.words import terms, words
 from runtime.first import answers, chat, check, grammar, people, phrases, recount, wording
 from runtime.first.kinds import Kinds
 from runtime.first.lookup import LONGEST_QUERY, in_play, look_up
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 MOST_ANSWERED = 3
 UNSURE = "I'm not sure about that."
 CANNOT_JUDGE = "I don't know what's safe there. Please ask someone qualified, such as a pharmacist."
+ALLERGIES = "allergic allergy intolerant coeliac celiac diabetic pregnant"
 NEXT_QUESTION = re.compile(r",? and (?=(?:what|when|where|who|which|how)(?:'s| \w+ \w))", re.IGNORECASE)
 TASTES = re.compile(r"\b(love|like|enjoy|adore|hate|obsessed|into|keen|fan|favou?rite|allergic)s?\b", re.IGNORECASE)
 
@@ -85,9 +86,9 @@ class Questions:
 
     async def _caution(self, turn: Turn, question: str) -> Plan:
         """Any allergy of whoever it is about comes first, whatever a model goes on to say."""
-        hits = await self._memory.recall(turn.user, "allergic to", min_score=0, facts_only=True, timezone=turn.zone)
-        theirs = [hit.memory for hit in hits if people.aligned(question, hit.memory.text)]
-        allergies = [each for each in theirs if phrases.ABOUT_SELF.search(question) and "allerg" in each.text.lower()]
+        found = await self._memory.recall(turn.user, ALLERGIES, min_score=0, facts_only=True, timezone=turn.zone)
+        theirs = [hit.memory for hit in found if _same_person(question, hit.memory.text)]
+        allergies = [each for each in theirs if set(terms(each.text)).intersection(terms(ALLERGIES))]
         if not turn.has_deep:
             return recount.quoting(allergies, turn, CANNOT_JUDGE)
         plan = recount.quoting(allergies, turn) if allergies else Plan(wording.subject(question))
@@ -104,8 +105,8 @@ class Questions:
         return self._general(turn, question)
 
     def _general(self, turn: Turn, question: str) -> Plan:
-        words = partial(chat.answer, self._local, turn, UNSURE)
-        return Plan(wording.subject(question), deep="needed", fallback=words) if turn.has_deep else Plan(model=words)
+        local = partial(chat.answer, self._local, turn, UNSURE)
+        return Plan(wording.subject(question), deep="needed", fallback=local) if turn.has_deep else Plan(model=local)
 
     async def _is_private(self, question: str, hits: Sequence[Hit]) -> bool:
         """Whether only the user could have told us, so that a model could only guess."""
@@ -123,3 +124,9 @@ class Questions:
         new = set(terms(text)) - set(terms(question))
         borne_out = new and check.supported(text, [hit.memory.text for hit in hits])
         return wording.sentence(wording.turned(text)) if borne_out else ""
+
+
+def _same_person(question: str, fact: str) -> bool:
+    if named := people.names(question):
+        return bool(named.intersection(words(fact)))
+    return bool(phrases.ABOUT_SELF.search(question) and people.aligned(question, fact))

@@ -19,6 +19,7 @@ MOST_RECOUNTED = 4
 MOST_READ = 300
 LONGEST_QUOTE_WORDS = 30
 PAST = re.compile(r"\b(was|were|went|had|did|ago|last|yesterday)\b", re.IGNORECASE)
+READ_BACK = re.compile(r"You told me|Your notes say|I don't|The answer then")
 PATCHY = "I may be wrong. My general knowledge is patchy, so check it if it matters."
 
 
@@ -114,7 +115,7 @@ async def _earlier_answer(memory: MemoryService, turn: Turn, topic: str) -> Plan
     if not terms(topic):
         return None
     hits = await memory.recall(turn.user, topic, min_score=0, timezone=turn.zone, filters=Filters(role="assistant"))
-    for hit in hits[:1]:
+    for hit in [each for each in hits if not READ_BACK.match(each.memory.text)][:1]:
         if set(terms(topic)).intersection(terms(await memory.context(turn.user, [hit], turn.zone))):
             words = " ".join(" ".join(speakable.split(hit.memory.text)[:2]).split()[: 2 * LONGEST_QUOTE_WORDS])
             return Plan(f"The answer then was this. {words}", deep="optional", hits=[hit], used=(hit.memory.id,))

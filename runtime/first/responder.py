@@ -57,7 +57,7 @@ class Responder:
         return await self._statements.plan(turn, trace)
 
     async def _correct(self, turn: Turn, trace: Trace) -> Plan | None:
-        """Mend the fact that the last reply told; or take the previous line again, and erase the misheard version."""
+        """Mend the fact that the last reply told; or take the previous line again as it was meant."""
         if not (correction := corrections.find(turn.text, invited=turn.last_reply == phrases.WHAT_INSTEAD)):
             return None
         asked_for_it = correction.misheard and sentences.asks(turn.last_line)
@@ -70,7 +70,10 @@ class Responder:
         plan = Plan(wording.sentence(f"Sorry, {wording.turned(wording.tidy(meant))}"), keep=meant)
         if sentences.asks(meant):
             plan = await self.plan(replace(turn, text=meant, history=(), last_used=()), trace)
-        return replace(plan, corrects=True, erase=Erasure((kept.id,)) if kept else None)
+        wrong = (kept.id,) if kept else ()
+        if wrong and correction.misheard:
+            return replace(plan, corrects=True, erase=Erasure(wrong))
+        return replace(plan, corrects=True, supersedes=wrong)  # it was really said, so it stays as history
 
     async def _small_talk(self, turn: Turn) -> Plan | None:
         if not (replies := await self._kinds.small_talk(turn.text)):

@@ -30,11 +30,15 @@ _PREAMBLE = re.compile(
 )
 _SUBJECTS = [
     (r"(?:how (?:do|can|should) (?:i|you|we)|how to) (.+)", r"how to \1"),
-    (r"(?:(?:can|could) you )?(?:tell me (?:more )?about|explain|describe|define) (.+)", r"\1"),
+    (r"(how \w+|what|when|where) (?:should|do|can) (?:i|you|we) (.+)", r"\1 to \2"),
+    (
+        r"(?:(?:can|could) you )?(?:\w+ me(?= an? )|tell me (?:more )?about|explain|describe|define) (.+)",
+        r"\1",
+    ),
     (r"(?:what|who)(?:'s| is| are| was| were) (.+)", r"\1"),
     (r"(how|why|where|when|what) do (.+)", r"\1 \2"),
-    (r".*\b(?:about|of|for|between|in|on) (.+)", r"about \1"),
-    (r".*?\b((?:the|an?|some) .+|(?-i:(?<= )(?!I\b)[A-Z]\w+(?: [A-Z]\w+)*)).*?", r"about \1"),
+    (r".*\b(?:about|of|for|between|in|on) (.+)", r"\1"),
+    (r".*?\b((?:the|an?|some) .+|(?-i:(?<= )(?!I\b)[A-Z]\w+(?: [A-Z]\w+)*)).*?", r"\1"),
 ]
 MOST_SUBJECT_WORDS = 8
 

@@ -86,6 +86,14 @@ async def test_a_fact_that_the_deep_model_makes_up_is_not_spoken():
     assert stage.endings == [("completed", "I don't know that. Do tell me.")]
 
 
+@virtual
+async def test_a_deep_model_that_reads_out_its_context_is_cut_off():
+    async with staged("Okay.", deep=[['Good. Already spoken: "Okay." ', "And so on."]]) as stage:
+        stage.type("I keep bees.")
+        await asyncio.sleep(5)
+    assert stage.endings == [("completed", "Okay. Good.")]
+
+
 @pytest.mark.parametrize("interrupt_at", [0.5, 1.5])
 @virtual
 async def test_a_tool_runs_once_and_its_result_outlives_an_interruption(interrupt_at):

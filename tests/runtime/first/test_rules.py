@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runtime.deep.join import invents, news
 from runtime.first import check, corrections, grammar, people, phrases, reckoning, wording
 
 
@@ -150,39 +149,15 @@ def test_a_fact_about_one_person_does_not_answer_for_another():
 
 
 @pytest.mark.parametrize(
-    ("sentence", "kept"),
+    ("question", "lead_in"),
     [
-        ("Your dog is called Biscuit.", ""),
-        ("Your dog's name is Biscuit!", ""),
-        ("Your dog is called Biscuit, and he is three.", "And he is three."),
-        ("He is three.", "He is three."),
-        ("Sorry, actually he is called Bandit.", "Sorry, actually he is called Bandit."),
-        ("Your dog is not called Biscuit.", "Sorry, actually: Your dog is not called Biscuit."),
+        ("How long should I boil an egg?", "How long to boil an egg, let me see."),
+        ("Tell me a joke?", "A joke, let me see."),
+        ("What is the capital of Peru?", "The capital of Peru, let me see."),
     ],
 )
-def test_the_deep_model_adds_or_corrects_but_does_not_repeat(sentence, kept):
-    assert news(sentence, "Your dog is called Biscuit.", stated=True) == kept
-
-
-def test_the_deep_model_does_not_spell_out_a_short_answer():
-    assert news("Your aunt lives in Oslo.", "In Oslo.", stated=True, asked="Where does my aunt live?") == ""
-
-
-@pytest.mark.parametrize(
-    ("sentence", "invented"),
-    [
-        ("Your car is a red Toyota.", True),
-        ("Your sister is 29.", True),
-        ("You live in Leeds.", True),
-        ("Your sister is called Femke.", False),
-        ("Your sister is 34.", False),
-        ("Your flight is in three days, on Tuesday.", False),
-        ("If you like Rome, you could try Naples.", False),
-        ("Lima is the capital of Peru.", False),
-    ],
-)
-def test_the_deep_model_gives_no_value_that_it_was_not_given(sentence, invented):
-    assert invents(sentence, "My sister Femke is thirty-four. I fly to Rome soon.") == invented
+def test_a_general_question_is_taken_up_by_its_subject(question, lead_in):
+    assert wording.subject(question) == lead_in
 
 
 WORDS = "I my we you what is no said forget , . ? - 's dog Max not that um remember A B 3".split()  # noqa: SIM905

@@ -1,0 +1,52 @@
+import pytest
+
+from runtime.deep.join import Join
+
+GIVEN = "My dog is called Biscuit. He is three. I renamed him Bandit. My sister Femke is thirty-four."
+
+
+@pytest.mark.parametrize(
+    ("sentence", "kept"),
+    [
+        ("Your dog is called Biscuit.", ""),
+        ("Your dog's name is Biscuit!", ""),
+        ("My dog is called Biscuit, and he is three.", ""),
+        ("I don't know that.", ""),
+        ("The bins go out on Monday.", ""),
+        ("Your dog is called Biscuit, and he is three.", "And he is three."),
+        ("He is three.", "He is three."),
+        ("Sorry, actually he is called Bandit.", "Sorry, actually he is called Bandit."),
+        ("Your dog is not called Biscuit.", "Sorry, actually: Your dog is not called Biscuit."),
+    ],
+)
+def test_it_adds_or_corrects_but_does_not_repeat(sentence, kept):
+    join = Join("Who is my dog?", "Your dog is called Biscuit.", True, True, earlier=["The bins go out on Monday."])
+    assert join.news(sentence, GIVEN) == kept
+    assert join.news(sentence, GIVEN) == ""
+
+
+def test_it_does_not_spell_out_a_short_answer():
+    assert Join("Where does my aunt live?", "In Oslo.", True, True).news("Your aunt lives in Oslo.", "Oslo") == ""
+
+
+def test_a_correction_needs_a_source():
+    join = Join("When is it?", "The marathon is in April.", True, True)
+    assert join.news("The marathon is not on April 2nd.", "The marathon is in April.") == ""
+
+
+@pytest.mark.parametrize(
+    ("sentence", "invented"),
+    [
+        ("Your car is a red Toyota.", True),
+        ("Your sister is 29.", True),
+        ("You live in Leeds.", True),
+        ("Your sister is called Femke.", False),
+        ("Your sister is 34.", False),
+        ("Your flight is in five days, on Tuesday.", False),
+        ("If you like Rome, you could try Naples.", False),
+        ("Lima is the capital of Peru.", False),
+    ],
+)
+def test_it_gives_the_user_no_value_that_it_was_not_given(sentence, invented):
+    assert Join("", "Let me check.", False, personal=True).news(sentence, GIVEN) == ("" if invented else sentence)
+    assert Join("", "Let me see.", False, personal=False).news(sentence, GIVEN) == sentence
