@@ -11,6 +11,7 @@ from memory.store import DENSE_MODEL
 
 READER = "deepset/tinyroberta-squad2"
 LONGEST_ANSWER_TOKENS = 14
+ONE_TOKEN = 3  # with the marks at either end
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,11 @@ class Reader:
     async def read(self, pairs: Sequence[tuple[str, str]]) -> list[Reading]:
         """One reading for each (question, passage)."""
         return await asyncio.to_thread(self._read, pairs) if pairs else []
+
+    def is_common(self, word: str) -> bool:
+        """Whether it is mostly written in lower case, so no name: the vocabulary is in order of frequency."""
+        lower, capital = (self._reader.encode(f" {form}").ids for form in (word.lower(), word.capitalize()))
+        return len(lower) == ONE_TOKEN and (len(capital) > ONE_TOKEN or lower < capital)
 
     def _read(self, pairs: Sequence[tuple[str, str]]) -> list[Reading]:
         texts = list({text for pair in pairs for text in pair})

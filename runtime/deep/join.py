@@ -9,7 +9,7 @@ from memory.words import terms, words
 from runtime.first.check import CLAIMS_ACTION, NEGATION
 
 _RESTATING = frozenset(terms("name called told said mentioned right got noted updated sorry"))
-_OWNS_UP = re.compile(r"\W*(sorry|actually|correction|oh\b|wait|on second)", re.IGNORECASE)
+_OWNS_UP = re.compile(r"\W*(sorry|I\b|actually|correction|oh\b|wait|on second)", re.IGNORECASE)
 _ABOUT_THEM = re.compile(
     r"\byour (?:[\w']+ ){1,3}(?:is|are|was|were|has|have|lives?|works?)\b"
     r"|\byou(?:'re|'ve| (?:are|were|have|had|live|work|drive|own|wear|like|love|went|told|said|mentioned))\b",
@@ -18,7 +18,7 @@ _ABOUT_THEM = re.compile(
 _SUPPOSING = re.compile(r"\?|\b(?:if|could|might|may|would|should|can|try|best|option|bet)\b", re.IGNORECASE)
 _SPAN_OF_TIME = re.compile(r"\b(?:minute|hour|day|week|month)s?\b|\byears? ago\b", re.IGNORECASE)
 _AS_THE_USER = re.compile(r"(?:My|Our) (?!apolog|mistake|pleasure|guess|advice|suggest|best|memory|records|notes)")
-_AT_A_LOSS = re.compile(r"I (?:don't|do not) know(?: that)?\W*")
+_AT_A_LOSS = re.compile(r"(?:(?:I'm )?[Ss]orry, (?:but )?)?I (?:don't|do not) know(.*)")
 
 
 class Join:
@@ -38,7 +38,7 @@ class Join:
         plain = sentence.replace("’", "'")
         if not self._can_act and CLAIMS_ACTION.search(plain):
             return ""
-        if self._stated and (_AS_THE_USER.match(plain) or _AT_A_LOSS.fullmatch(plain)):
+        if self._stated and (_AS_THE_USER.match(plain) or self._beside_the_point(plain)):
             return ""
         if self._personal and _ABOUT_THEM.search(plain) and not _SUPPOSING.search(plain) and _invents(plain, given):
             return ""
@@ -48,6 +48,11 @@ class Join:
             return sentence
         self._heard += f" {spelt}"
         return self._beyond_first(sentence, plain, given)
+
+    def _beside_the_point(self, plain: str) -> bool:
+        """An "I don't know" that is about nothing in this turn."""
+        at_a_loss = _AT_A_LOSS.fullmatch(plain)
+        return bool(at_a_loss and not set(terms(at_a_loss[1])).intersection(terms(self._asked)))
 
     def _beyond_first(self, sentence: str, plain: str, given: str) -> str:
         if not (new := set(terms(sentence)) - _RESTATING):

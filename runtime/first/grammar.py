@@ -23,7 +23,6 @@ _FORMS = [
     rf"{_ANY_WH}does {_PERSON} (?P<stem>\w+){_REST}",
 ]
 _COUNTED = re.compile(rf"(?:an?|{CARDINAL}) ", re.IGNORECASE)
-WANTS_NAME = re.compile(r"^(?:Who|Where)\b|\b(?:name|called|named)\b")
 
 
 def not_knowing(question: str) -> str:

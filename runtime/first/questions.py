@@ -60,7 +60,7 @@ class Questions:
                 raise
             return self._general(turn, question)  # a question about the world needs no memory
         leans = answers.leans_on_last_turn(question)
-        topical = await in_play(self._memory, turn) if leans else []
+        topical = (await in_play(self._memory, turn))[:1] if leans else []
         at_hand = [Hit(each, 1.0) for each in topical if stated(each.text, each.role) and not each.superseded_by]
         answer = await answers.answer(self._reader, question, at_hand, turn.now, in_play=True)
         if not answer.found and terms(question):

@@ -27,7 +27,8 @@ GREETING = "Hello! What's on your mind?"
 class Responder:
     def __init__(self, memory: MemoryService, local: "LocalModel", reader: Reader, kinds: Kinds) -> None:
         self._memory, self._local, self._reader, self._kinds = memory, local, reader, kinds
-        self._questions, self._statements = Questions(memory, local, reader, kinds), Statements(memory, local, kinds)
+        self._questions = Questions(memory, local, reader, kinds)
+        self._statements = Statements(memory, local, reader, kinds)
 
     async def warm(self) -> None:
         await self.prepare(())
@@ -58,7 +59,7 @@ class Responder:
 
     async def _correct(self, turn: Turn, trace: Trace) -> Plan | None:
         """Mend the fact that the last reply told; or take the previous line again as it was meant."""
-        if not (correction := corrections.find(turn.text, invited=turn.last_reply == phrases.WHAT_INSTEAD)):
+        if not (correction := corrections.find(turn.text, invited=turn.last_reply.startswith(phrases.WHAT_INSTEAD))):
             return None
         asked_for_it = correction.misheard and sentences.asks(turn.last_line)
         for fact in [] if asked_for_it else (await last_told(self._memory, turn))[:1]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from memory import sentences, values
 from memory.followups import restated, standalone
+from memory.reader import Reader
 from memory.service import MemoryService
 from memory.words import terms, words
 from runtime.first import answers, chat, check, fit, grammar, people, phrases, wording
@@ -35,8 +36,8 @@ NOT_OFF_RECORD = "We're off the record, so I can't keep that. Say, back on the r
 
 
 class Statements:
-    def __init__(self, memory: MemoryService, local: "LocalModel", kinds: Kinds) -> None:
-        self._memory, self._local, self._kinds = memory, local, kinds
+    def __init__(self, memory: MemoryService, local: "LocalModel", reader: Reader, kinds: Kinds) -> None:
+        self._memory, self._local, self._reader, self._kinds = memory, local, reader, kinds
 
     async def plan(self, turn: Turn, trace: Trace) -> Plan:
         said = wording.tidy(turn.text)
@@ -76,14 +77,17 @@ class Statements:
             return ""
         question = wording.bare_question(standalone(turn.last_line, turn.lines("user")[3:0:-1]))
         # A capital that opens the turn says nothing of whether the word is a name.
-        if not (gap.start("value") or grammar.WANTS_NAME.search(question)) or re.match(r"(In|At|On|The|An?) ", value):
-            value = value if "day" in values.take(value)[0] and " " not in value else value[0].lower() + value[1:]
+        opening = value.split()[0]
+        kinds = values.take(opening)[0]
+        if not gap.start("value") and ("colour" in kinds or ("day" not in kinds and self._reader.is_common(opening))):
+            value = value[0].lower() + value[1:]
         if not (fact := grammar.answered(question, value)) or (question.startswith("Do ") and gap.start("value")):
             return ""
         if (right := fit.right_kind(question, value, fact)) is not None:
             return fact if right else ""
         topic = " ".join(word for word in words(question) if set(terms(word)) - answers.FRAMING)
-        return fact if values.take(value)[0] or await self._kinds.closeness(value, topic) > RELATED else ""
+        specific = values.take(value)[0] or (question.startswith("Where") and values.place(value))
+        return fact if specific or await self._kinds.closeness(value, topic) > RELATED else ""
 
 
 def _with_subject(said: str, earlier: Sequence[str]) -> str:
@@ -98,5 +102,5 @@ def _with_subject(said: str, earlier: Sequence[str]) -> str:
 
 def _mourning(turn: Turn, said: str) -> bool:
     """Still speaking of someone who has died, which a small model would chat brightly about."""
-    recent = turn.lines("assistant")[:2]
-    return bool({*REACTIONS["grief"], STILL_LISTENING}.intersection(recent) and check.THIRD_PERSON.search(said))
+    consoled = any(line.startswith((*REACTIONS["grief"], STILL_LISTENING)) for line in turn.lines("assistant")[:2])
+    return consoled and bool(check.THIRD_PERSON.search(said))

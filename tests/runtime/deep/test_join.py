@@ -12,6 +12,8 @@ GIVEN = "My dog is called Biscuit. He is three. I renamed him Bandit. My sister 
         ("Your dog's name is Biscuit!", ""),
         ("My dog is called Biscuit, and he is three.", ""),
         ("I don't know that.", ""),
+        ("I'm sorry, but I don't know your blood type.", ""),
+        ("I don't know how old your dog is.", "I don't know how old your dog is."),
         ("The bins go out on Monday.", ""),
         ("Your dog is called Biscuit, and he is three.", "And he is three."),
         ("He is three.", "He is three."),

@@ -111,6 +111,7 @@ DIALOGUES = {
     "a gap is filled": (["What is my name?", "It's Noor.", "What is my name?"], "Your name is Noor."),
     "with a place": (["Where do I live?", "In Leeds.", "Where do I live?"], "You live in Leeds."),
     "but not by a remark": (["What is my name?", "That's a shame.", "What is my name?"], "I don't know your name."),
+    "nor a common word": (["Where do I live?", "Interesting.", "Where do I live?"], "I don't know where you live."),
     "a pronoun is resolved": (["My aunt paints.", "She's sixty.", "How old is my aunt?"], "Your aunt is sixty."),
     "a second thought": (["The party is on Monday.", "No wait, Friday.", "When is the party?"], "is on Friday."),
     "a told fact is mended": (["My van is red.", "What colour is my van?", "No, blue.", "Is my van blue?"], "is blue."),
