@@ -39,6 +39,7 @@ HEDGE = re.compile(
     r"n't\b|'ll\b|'d\b|\b(not|no|was|were|had|did|will|would|might|may|should|could|if|before)\b|ed to\b"
 )
 BEFORE_ANSWER = re.compile(r"(?:\b(?:in|on|at|to|under|behind|by|from) )?(?:\b(?:the|an?|my|our) )?$")
+CALLED_OFF = re.compile(r"(.+?)(?:'s| is| was| has| got)(?: been)? (?:cancell?ed|called off)\b")
 PRONOUN = re.compile(r"\b(he|she|it|they|him|her|them|that|there)\b", re.IGNORECASE)
 
 
@@ -104,10 +105,12 @@ class _Candidate:
 
     def updates(self, other: "_Candidate") -> bool:
         """A later change to the same thing, which the memory did not recognise as one."""
-        later = self.memory.said_at > other.memory.said_at and announces(self.passage)
-        return bool(
-            later and self.overlap == 1 and self.strength and set(terms(other.passage)) & set(terms(self.passage))
-        )
+        if self.memory.said_at <= other.memory.said_at:
+            return False
+        theirs = set(terms(other.passage))
+        if off := CALLED_OFF.match(self.passage):
+            return bool(terms(off[1])) and theirs.issuperset(terms(off[1]))
+        return bool(announces(self.passage) and self.overlap == 1 and self.strength and theirs & {*terms(self.passage)})
 
 
 def leans_on_last_turn(question: str) -> bool:
@@ -138,7 +141,13 @@ async def answer(reader: Reader, question: str, hits: Sequence[Hit], now: dateti
         closest = quote(best.memory, _statement(best)[1], now)
         return Answer(f"The closest I have is this. {closest}", (best.memory.id,), best.strength)
     for each in sorted(candidates, key=lambda each: -each.reading.closeness):
-        if each.overlap and each.reading.closeness > NEAR and len(each.passage.split()) <= LONGEST_NEAR_WORDS:
+        current = past or not each.memory.superseded_by
+        if (
+            current
+            and each.overlap
+            and each.reading.closeness > NEAR
+            and len(each.passage.split()) <= LONGEST_NEAR_WORDS
+        ):
             return Answer(quote(each.memory, each.passage, now, sourced=True), (each.memory.id,))
     return Answer("")
 
@@ -184,7 +193,7 @@ def _tell(equals: list[_Candidate], now: datetime) -> Answer:
     sure = first.reading.certainty >= SURE and first.strength >= BEYOND_DOUBT
     if plain and sure and len(lead.split()) > WORDS_BEFORE_ANSWER and not first.memory.superseded_by:
         text = _answer_first(first, lead, statement) or text
-    for other in [] if announces(first.passage) else equals[1:2]:
+    for other in [] if announces(first.passage) or CALLED_OFF.match(first.passage) else equals[1:2]:
         also = quote(other.memory, _statement(other)[1], now, sourced=True).replace("You told", "You also told", 1)
         if not set(terms(other.span)) & set(terms(statement)) and len(f"{text} {also}".split()) <= LONGEST_QUOTE_WORDS:
             return Answer(f"{text} {also}", (first.memory.id, other.memory.id), strength)

@@ -58,40 +58,45 @@ def prompt(personal: bool, history: Sequence[Message], text: str = "") -> Prompt
     return Prompt(LISTENER if personal else SYSTEM, [*examples, *lines], max_tokens=MOST_TOKENS)
 
 
-def answer(local: "LocalModel", turn: Turn, otherwise: str) -> AsyncGenerator[str, None]:
-    """To a general question."""
-    return _reply(local, turn, "", personal=False, most=2, otherwise=otherwise)
-
-
-def react(local: "LocalModel", turn: Turn, opening: str) -> AsyncGenerator[str, None]:
-    """To a statement, going on from an `opening` that has been said."""
-    most = 1 if opening or turn.has_deep else 2
-    return _reply(local, turn, opening, personal=True, most=most, otherwise="" if opening else "I see.")
-
-
-async def _reply(
-    local: "LocalModel", turn: Turn, opening: str, personal: bool, most: int, otherwise: str
-) -> AsyncGenerator[str, None]:
-    """Clauses, up to the first that fails the check; `otherwise` if no sentence passes."""
-    evidence = [sentences.stated(line) for line in [turn.text, *turn.lines("user")[:EVIDENCE_LINES]]]
-    history = turn.history[-2:] if LEANS_ON_LAST_TURN.search(turn.text[-LONGEST_LINE:]) else ()
-    tokens = local.stream(prompt(personal, history, turn.text), opening=opening)
-    # With a deep model waiting to learn the first words, they must come whole.
-    written, begun, stands = clauses(tokens, hurry=not (opening or (personal and turn.has_deep))), False, False
-    hedge = not personal and bool(ASKS_FOR_A_FACT.match(wording.tidy(turn.text)))
-    async with aclosing(checked(written, evidence, personal, most)) as passed:
+async def answer(local: "LocalModel", turn: Turn, otherwise: str) -> AsyncGenerator[str, None]:
+    """To a general question; `otherwise` if nothing passes the check."""
+    hedge, last = ASKS_FOR_A_FACT.match(wording.tidy(turn.text)), ""
+    written = clauses(local.stream(_prompt_for(turn, personal=False)), hurry=True)
+    async with aclosing(checked(written, _evidence(turn), personal=False, most=2)) as passed:
         async for clause in passed:
-            if opening and not clause.endswith("?"):  # after a reaction, a second one only stumbles over it
+            yield f"I think {wording.lowered(clause)}" if hedge and not (last or re.match(r"I\b", clause)) else clause
+            last = clause
+    if not last or last.endswith(","):
+        yield "well, I'm not sure." if last else otherwise
+
+
+async def react(local: "LocalModel", turn: Turn, reaction: str) -> AsyncGenerator[str, None]:
+    """To a statement: a remark and a question, or only the question if a `reaction` has been said."""
+    # Every example opens with one of these, so it need not wait for the model.
+    opening = reaction or wording.varied(("Oh,", "Ah,"), turn.text, turn.last_reply)
+    # But a deep model that is waiting to learn the first words must get them whole.
+    held = opening if turn.has_deep and not reaction else ""
+    if not (reaction or held):
+        yield opening
+    written = clauses(local.stream(_prompt_for(turn, personal=True), opening=opening))
+    stands = bool(reaction)
+    async with aclosing(checked(written, _evidence(turn), True, most=1 if reaction or held else 2)) as passed:
+        async for sentence in passed:
+            if reaction and not sentence.endswith("?"):
                 break
-            if hedge:
-                clause, hedge = (
-                    f"I think {wording.lowered(clause)}" if clause[:2] not in ("I ", "I'") else clause,
-                    False,
-                )
-            begun, stands = True, not clause.endswith(",")
-            yield clause
-    if otherwise and not stands:
-        yield "well, I'm not sure." if begun and not personal else otherwise
+            yield f"{held} {sentence}".strip()
+            stands = True
+    if not stands:
+        yield f"{held} I see.".strip()
+
+
+def _prompt_for(turn: Turn, personal: bool) -> Prompt:
+    history = turn.history[-2:] if LEANS_ON_LAST_TURN.search(turn.text[-LONGEST_LINE:]) else ()
+    return prompt(personal, history, turn.text)
+
+
+def _evidence(turn: Turn) -> list[str]:
+    return [sentences.stated(line) for line in [turn.text, *turn.lines("user")[:EVIDENCE_LINES]]]
 
 
 def _ends(clause: str) -> bool:
@@ -107,7 +112,7 @@ async def checked(
             held = f"{held} {clause}".strip()
             finished = _ends(clause)
             # What a clause says of "you" or "I" depends on how its sentence ends, and a list is cut off unfinished.
-            if not finished and (spoken or check.needs_its_ending(held, personal)):
+            if not finished and (spoken or personal or check.needs_its_ending(held)):
                 continue
             if not check.may_say(f"{spoken} {held}".strip(), evidence, personal):
                 return

@@ -84,8 +84,5 @@ def supported(claim: str, evidence: Sequence[str]) -> bool:
     )
 
 
-def needs_its_ending(clause: str, personal: bool) -> bool:
-    """In personal talk, only an interjection can be judged before its sentence ends."""
-    if personal:
-        return not re.fullmatch(r"(?i)(oh|ah|well|wow|okay|hmm|right|sure)( no| yes| dear)?,", clause)
+def needs_its_ending(clause: str) -> bool:
     return bool(re.search(r"(?i)\b(your|we|our|i|my)\b|\byou\b(?! (can|could|should|need))|:$", clause))

@@ -104,7 +104,7 @@ BARE_VALUE = re.compile(
 )
 # A whole clause about the user or their things, as against a fragment or a remark to the agent.
 FACT = re.compile(
-    r"(?!.*\b(?:you|your|think(?:ing)?|guess|mean|know|wish|hope|agree|bored|should|might)\b"
+    r"(?!.*\b(?:you|your|think(?:ing)?|guess|mean|know|wish|hope|rather|alright|agree|bored|should|might)\b"
     r"|.* can't (?:decide|wait)|.* (?:it|that|this|one|so)\W*$)"
     r"(?:(?:i|we)(?:'\w+)?(?: \S+){2}|(?:my|our|the)(?: \S+){3}"
     r"|(?-i:(?!(?:It|That|This|There|What|He|She|They)\b)[A-Z][a-z]+)(?:'s \w+)? (?:is|has|was|\w{2,}(?:s|ed)) \S)",

@@ -121,6 +121,10 @@ DIALOGUES = {
         ["My cat is Miso.", "The key is in the shed.", "Who is my cat, and where is the key?"],
         "Your cat is Miso. The key is in the shed.",
     ),
+    "called off": (
+        ["Ben has a football match on Saturday.", "Ben's match has been cancelled.", "When is Ben's football match?"],
+        "Ben's match has been cancelled.",
+    ),
     "the source": (["I drive a Saab.", "What do I drive?", "Are you sure?"], "You told me so today."),
     "the agenda": (["I'm seeing Omar tomorrow.", "I own a kayak.", "What's on tomorrow?"], "seeing Omar tomorrow."),
     "no advice is made up": (["Which hotel did you recommend in Rome?"], "I don't remember saying anything"),
