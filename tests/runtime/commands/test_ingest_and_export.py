@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 
 from click.testing import CliRunner
 
@@ -55,7 +56,9 @@ async def test_watch_feeds_a_running_service(tmp_path):
     async with MemoryService.open(tmp_path / "data") as memory, asyncio.timeout(120):
         await memory.warm("default")
         arguments = (transcript.parent, "--watch", "--data", memory.data)
-        watcher = await asyncio.create_subprocess_exec(*INGEST, *arguments, stdout=subprocess.PIPE)
+        # A shell's background job inherits an ignored SIGINT.
+        hears = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        watcher = await asyncio.create_subprocess_exec(*INGEST, *arguments, stdout=subprocess.PIPE, preexec_fn=hears)
         try:
             assert await watcher.stdout.readline() == b"Added 1 memory.\n"
             assert os.getpriority(os.PRIO_PROCESS, watcher.pid) == 19
