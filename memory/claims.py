@@ -55,7 +55,7 @@ _ATTRIBUTES = [
         r"\b(?:password|passcode|username)$": r"(?!wrong|weak|strong|secure|expir)\S+",
     }.items()
 ]
-PEOPLE = any_of(rf"i|we|(?!{cues.PET}|dent|doctor){cues.RELATION}|client")
+PEOPLE = any_of(rf"i|we|{cues.PERSON}|client")
 _POST = any_of(
     "manager|boss|doctor|gp|dentist|vet|landlord|landlady|teacher|tutor|supervisor|therapist|accountant|lawyer|employer"
     "|bank|provider|insurer|coach|lead|mentor|girlfriend|boyfriend"

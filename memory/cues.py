@@ -16,6 +16,7 @@ _RELATIONS = """mother mum mom mummy mommy parent;father dad daddy parent;wife s
 _GROUPS = [group.split() for group in _RELATIONS.split(";")]
 RELATION = rf"\b({'|'.join(sorted({word for group in _GROUPS for word in group}))})s?\b"
 PET = f"(?:{'|'.join(word for group in _GROUPS if 'pet' in group for word in group)})"
+PERSON = rf"(?!{PET}|dent|doctor){RELATION}"  # "the dentist" is as often an appointment
 
 _LONGEST = 2000
 _STOP = "|".join(sorted(STOP_WORDS))

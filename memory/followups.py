@@ -32,10 +32,9 @@ _VERB = (
 )
 _NOUN = rf"(?!(?:{_STOP}|{_VERB}|allergic|born|due|now|today|tomorrow)\b)(?-i:[a-z])[\w-]*"
 _NAME = rf"(?-i:(?!(?i:{MONTH}|{WEEKDAY}|{_STOP})\b)[A-Z][a-z]+(?: [A-Z][a-z]+)*)\b"
-_PERSON = rf"(?!{cues.PET}|dent|doctor){cues.RELATION}"
 _MENTION = re.compile(
     rf"(?i)\b(?P<owner>my|our|your|the|(?:have|got|bought) (?:an?|two|three|four|\d)) "
-    rf"(?P<thing>(?:{_NOUN} )?{_PERSON}(?!'s {_NOUN}|-)|[\w-]+(?:(?:'s)? {_NOUN}){{0,3}}(?: of {_NAME})?)"
+    rf"(?P<thing>(?:{_NOUN} )?{cues.PERSON}(?!'s {_NOUN}|-)|[\w-]+(?:(?:'s)? {_NOUN}){{0,3}}(?: of {_NAME})?)"
     rf"|(?P<place>\b(?:in|at|from|near) )?\b(?P<name>{_NAME})(?P<owned>'s {_NOUN})?"
 )
 _NOT = {

@@ -8,6 +8,9 @@ import click
 
 from runtime.settings import Settings
 
+DEVICES = click.Choice(["auto", "cpu", "cuda"])
+QUANTIZATIONS = click.Choice(["auto", "none", "int8", "int4"])
+
 
 def option(flag: str, *parameter: str, **attributes: Any) -> Callable[[Any], Any]:
     """A flag that is also a `CLARION_*` variable, with its default from `Settings`."""

@@ -16,6 +16,10 @@ def printable(text: str) -> str:
     return text if text.isprintable() else "".join(each if each.isprintable() else " " for each in text)
 
 
+def counted(memories: int) -> str:
+    return "1 memory" if memories == 1 else f"{memories:,} memories"
+
+
 async def others(memory: "MemoryService", user: str) -> str:
     """For someone who may have left out --user: who else is known here, or nothing if nobody is."""
     names = sorted((await memory.sleep.users()).keys() - {user})

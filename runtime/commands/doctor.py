@@ -34,8 +34,8 @@ class _NotCached(Exception):
 @click.command()
 @options.data
 @options.option("--local-model", metavar="ID", help="As for `clarion serve`.")
-@options.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), help="As for `clarion serve`.")
-@options.option("--quantization", type=click.Choice(["auto", "none", "int8", "int4"]), help="As for `clarion serve`.")
+@options.option("--device", type=options.DEVICES, help="As for `clarion serve`.")
+@options.option("--quantization", type=options.QUANTIZATIONS, help="As for `clarion serve`.")
 def command(data: Path, local_model: str, device: str, quantization: str) -> None:
     """Report what this machine has and what a server would use. Nothing is downloaded."""
     import psutil

@@ -11,7 +11,7 @@ import click
 from dateutil.tz import tzlocal
 
 from runtime import options
-from runtime.terminal import in_background, others, printable
+from runtime.terminal import counted, in_background, others, printable
 
 if TYPE_CHECKING:
     from memory.importers.reader import Progress
@@ -100,4 +100,4 @@ def _summary(progress: "Progress") -> str:
 
 
 def _added(count: int) -> str:
-    return f"Added {count:,} {'memory' if count == 1 else 'memories'}."
+    return f"Added {counted(count)}."

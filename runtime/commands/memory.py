@@ -68,10 +68,6 @@ def _filtered(work: Callable[..., Any]) -> Callable[..., Any]:
     return decorated
 
 
-def _counted(memories: int) -> str:
-    return "1 memory" if memories == 1 else f"{memories:,} memories"
-
-
 def _show(memory: Memory, timezone: str, as_json: bool = False, score: float | None = None) -> None:
     from memory.periods import local
 
@@ -143,7 +139,7 @@ async def list_(
     for one in found:
         _show(one, timezone, as_json)
     hint = "" if await memory.count(user) else await terminal.others(memory, user)
-    click.echo(f"{len(found):,} of {_counted(total)}. {hint}".strip(), err=True)
+    click.echo(f"{len(found):,} of {terminal.counted(total)}. {hint}".strip(), err=True)
 
 
 @_operation
@@ -185,9 +181,9 @@ async def forget(
         raise click.UsageError("--allow-reimport goes with --all.")
     if everything:
         if not yes:
-            total = _counted(await memory.count(user))
+            total = terminal.counted(await memory.count(user))
             click.confirm(f"Erase all that is kept of the user {user} ({total}, every conversation)?", abort=True)
-        click.echo(f"Forgot {_counted(await memory.forget_all(user, allow_reimport=allow_reimport))}.")
+        click.echo(f"Forgot {terminal.counted(await memory.forget_all(user, allow_reimport=allow_reimport))}.")
         return
     found = [await memory.get(user, memory_id) for memory_id in ids]
     found += await memory.matching(user, query, timezone, guess=not yes) if query else []
@@ -197,8 +193,8 @@ async def forget(
     for one in found:
         _show(one, timezone)
     if not yes:
-        click.confirm(f"Erase {_counted(len(found))} for good?", abort=True)
-    click.echo(f"Forgot {_counted(len(await memory.forget(user, [one.id for one in found])))}.")
+        click.confirm(f"Erase {terminal.counted(len(found))} for good?", abort=True)
+    click.echo(f"Forgot {terminal.counted(len(await memory.forget(user, [one.id for one in found])))}.")
 
 
 @_operation
@@ -207,7 +203,7 @@ async def reindex(memory: "MemoryService", user: str) -> None:
     from tqdm import tqdm
 
     await memory.reindex(user, functools.partial(tqdm, disable=None, leave=False, delay=0.5))
-    click.echo(f"Reindexed {_counted(await memory.count(user))}.")
+    click.echo(f"Reindexed {terminal.counted(await memory.count(user))}.")
 
 
 @_operation

@@ -74,5 +74,6 @@ def _invents(sentence: str, given: str) -> bool:
     """Whether it has a name, colour or number from nowhere. Days, times and spans of time may be worked out."""
     claimed = values.take(re.sub(r"^\w|\b(?:one|first)\b", "", sentence))[0]  # these need be no name or number
     quoted = {"name", "colour"} if _SPAN_OF_TIME.search(sentence) else {"name", "colour", "number"}
-    known = set(words(given)).union(*values.take(given)[0].values())
-    return not known.issuperset(chain(*(claimed[kind] for kind in quoted & claimed.keys())))
+    unseen = set(chain(*(claimed[kind] for kind in quoted & claimed.keys())))
+    # The whole prompt is read only if there is something to look for.
+    return bool(unseen and unseen.difference(words(given), *values.take(given)[0].values()))

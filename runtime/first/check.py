@@ -67,11 +67,17 @@ def may_say(sentence: str, evidence: Sequence[str], personal: bool) -> bool:
         return True
     # In general advice "your" is anyone's: "Rinse your rice".
     claims = ADDRESSES_USER.search(plain if personal else re.sub(r"(?i)(?<=\w )your\b", "", plain))
-    # "The car is blue" and "Rex is old" are about theirs; "cars are costly" is about anyone's.
-    subject = SUBJECT.match(plain)
-    theirs = told - SYMPATHY if subject and subject["the"] else terms(" ".join(cues.names(" ".join(evidence))))
-    about_theirs = personal and (THIRD_PERSON.search(plain) or (subject and {*terms(subject["noun"])} & {*theirs}))
-    return not (claims or about_theirs) or supported(plain, evidence)
+    return not (claims or (personal and _about_theirs(plain, evidence, told))) or supported(plain, evidence)
+
+
+def _about_theirs(sentence: str, evidence: Sequence[str], told: set[str]) -> bool:
+    """Whether it is like "the car is blue" or "Rex is old", as against "cars are costly", which is about anyone's."""
+    if THIRD_PERSON.search(sentence):
+        return True
+    if not (subject := SUBJECT.match(sentence)):
+        return False
+    theirs = told - SYMPATHY if subject["the"] else terms(" ".join(cues.names(" ".join(evidence))))
+    return not set(terms(subject["noun"])).isdisjoint(theirs)
 
 
 def supported(claim: str, evidence: Sequence[str]) -> bool:

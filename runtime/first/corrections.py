@@ -47,17 +47,15 @@ class Correction:
         runs = [
             (word.start(), last.end()) for size in sizes for word, last in zip(words, words[size - 1 :], strict=False)
         ]
+        kinds = _kinds(self.right)
+        fitting = [run for run in runs if run[0] and kinds & _kinds(previous[slice(*run)])]
         if self.misheard:
-            fitness = {run: self._likeness(previous[slice(*run)]) + ALIKE * self._fits(previous, run) for run in runs}
-            best = [run for run in runs if fitness[run] == max(ALIKE, *fitness.values())][:1]
+            fitness = {run: self._likeness(previous[slice(*run)]) + ALIKE * (run in fitting) for run in runs}
+            top = max([ALIKE, *fitness.values()])
+            best = [run for run in runs if fitness[run] == top]
         else:  # only the one value of that kind, or it is unclear which is meant
-            fitting = [run for run in runs if self._fits(previous, run)]
             best = [run for run in fitting if all(run[0] <= start and end <= run[1] for start, end in fitting)]
         return previous[: best[0][0]] + self.right + previous[best[0][1] :] if best else None
-
-    def _fits(self, previous: str, run: tuple[int, int]) -> bool:
-        found = _kinds(previous[slice(*run)])
-        return bool(run[0] and found & _kinds(self.right))
 
     def _likeness(self, heard: str) -> float:
         return SequenceMatcher(None, heard.lower(), self.right.lower()).ratio()

@@ -65,6 +65,11 @@ class Turn:
     def last_reply(self) -> str:
         return next(iter(self.lines("assistant")), "")
 
+    @property
+    def after_admission(self) -> bool:
+        """Whether the last reply owned up to not knowing."""
+        return self.last_reply.startswith("I don't")
+
     def lines(self, role: str) -> list[str]:
         """One side's earlier lines, the latest first."""
         return [message.text for message in reversed(self.history) if message.role == role and message.text]

@@ -70,7 +70,7 @@ class Questions:
         personal = phrases.ABOUT_SELF.search(question)
         if phrases.SAFETY.search(question) and not (answer.found and personal):
             return await self._caution(turn, question)
-        follows_general = leans and not (personal or at_hand or turn.last_reply.startswith("I don't"))
+        follows_general = leans and not (personal or at_hand or turn.after_admission)
         if not answer.beyond_doubt and (follows_general or not await self._is_private(question, hits)):
             # General advice could go against what the user has told us, so that comes first.
             stands = answer.text and personal and answers.YES_OR_NO.match(question)

@@ -101,7 +101,7 @@ async def _agenda(memory: MemoryService, turn: Turn, days: list[date]) -> Plan |
 
 async def _source(memory: MemoryService, turn: Turn) -> Plan:
     if not (told := await last_told(memory, turn)):
-        about_them = turn.last_reply.startswith("I don't") or phrases.ABOUT_SELF.search(turn.last_line)
+        about_them = turn.after_admission or phrases.ABOUT_SELF.search(turn.last_line)
         reason = "I only know what you've told me." if about_them else PATCHY
         return Plan("Let me think.", deep="needed", fallback=saying(reason)) if turn.has_deep else Plan(reason)
     fact = told[0]

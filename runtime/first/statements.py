@@ -72,7 +72,7 @@ class Statements:
 
     async def _supplied(self, turn: Turn, said: str) -> str:
         """The whole fact, if this fills the gap that the last reply admitted: "Where do I live?" "In Bristol"."""
-        gap = turn.last_reply.startswith("I don't") and phrases.BARE_VALUE.fullmatch(said)
+        gap = turn.after_admission and phrases.BARE_VALUE.fullmatch(said)
         if not gap or not terms(value := gap["value"]) or phrases.is_backchannel(value):
             return ""
         question = wording.bare_question(standalone(turn.last_line, turn.lines("user")[3:0:-1]))
