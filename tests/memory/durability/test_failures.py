@@ -118,13 +118,14 @@ async def test_a_claim_has_one_holder_and_ends_with_it(store):
 
 
 async def test_work_that_a_crash_left_is_resumed_and_done_once(store, monkeypatch):
-    done = Counter()
+    begun, done = Counter(), set()
 
     async def tag(_backfill, _local, user, batch):
-        done.update(memory.id for memory in batch)
+        begun.update(memory.id for memory in batch)
         await asyncio.sleep(0.02)
         tagged = update(memories).where(memories.c.id.in_([memory.id for memory in batch])).values(untagged=False)
         await one.database.write(user, lambda scope: scope.connection.execute(tagged))
+        done.update(memory.id for memory in batch)
 
     monkeypatch.setattr("memory.backfill.Backfill._tag", tag)
     async with MemoryService.open(*store) as one:
@@ -134,7 +135,7 @@ async def test_work_that_a_crash_left_is_resumed_and_done_once(store, monkeypatc
             MemoryService.open(*store, local=Nodding()) as second,
             asyncio.timeout(60),
         ):
-            while len(done) < len(ids):
+            while len(done) < len(ids):  # a job that is cut short by leaving is rightly begun again
                 first._backfill.wake(), second._backfill.wake()
                 await asyncio.sleep(0.05)
-    assert done == dict.fromkeys(ids, 1)
+    assert begun == dict.fromkeys(ids, 1)
