@@ -24,7 +24,7 @@ import click
 import numpy as np
 
 from benchmarks.memory_recall import empty, on_conversations, share
-from memory import association, encoders, links, mood, notes, prompts, ranking, reranking, sentences, store
+from memory import association, encoders, links, mood, notes, prompts, ranking, reranking, sentences
 from memory.reader import Reader
 from memory.records import Hit, NewMemory
 from memory.sleep import Author
@@ -99,7 +99,7 @@ def moody():
 
 def summaries_first(summaries, sessions):
     """Every turn gains by how near its conversation's summary lies to the question."""
-    likely, vectors = ranking._likely, store.embed([summary.text for summary in summaries])
+    likely, vectors = ranking._likely, encoders.embed([summary.text for summary in summaries])
 
     def lifted(index, question, probe):
         near = dict(zip((summary.metadata["subject"] for summary in summaries), vectors @ probe.vector, strict=True))
@@ -132,7 +132,7 @@ async def recall(memory, conversations):
             "  no learnt links": (partial(patch.object, links, "learnt", lambda *_: {}), 10, True),
             "15 hits": (nullcontext, 15, False),
         }
-        with remembering_logits(), patch.object(store, "embed", cached(store.embed)):
+        with remembering_logits(), patch.object(encoders, "embed", cached(encoders.embed)):
             for question in conversation["questions"]:
                 for name, (switch, top_k, associate) in settings.items():
                     with switch(), patch.object(links.Together, "note"):
@@ -157,7 +157,7 @@ def cached(embed):
 @on_conversations
 async def context(memory, conversations):
     """The deep model's context, against loading the profile and all notes, with and without the same hits."""
-    tokenizer, marks = encoders.load(store.DENSE_MODEL).tokenizer, defaultdict(list)
+    tokenizer, marks = encoders.load(encoders.DENSE_MODEL).tokenizer, defaultdict(list)
     tokens = cache(lambda line: sum(len(tokenizer.encode(word, add_special_tokens=False)) for word in line.split()))
     for conversation in conversations:
         user, texts = conversation["id"], {turn["id"]: turn["text"] for turn in conversation["turns"]}

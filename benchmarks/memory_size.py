@@ -22,9 +22,9 @@ import uvicorn
 from fastapi import FastAPI
 
 from memory import encoders
+from memory.encoders import DENSE_MODEL
 from memory.records import NewMemory
 from memory.service import MemoryService
-from memory.store import DENSE_MODEL
 from runtime.api.memory import router
 
 STATEMENTS = (

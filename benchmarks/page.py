@@ -17,7 +17,7 @@ import numpy as np
 from playwright.sync_api import expect
 
 from benchmarks.memory_size import message, vocabulary
-from memory import store
+from memory import encoders
 from memory.enrich import EMOTIONS, TOPICS
 from memory.service import MemoryService
 from runtime.bench.process import serving
@@ -52,9 +52,9 @@ async def fill(data, size):
         labels = {"topic": chance.choice(TOPICS), "emotions": [chance.choice(EMOTIONS)]}
         return replace(message(number), metadata=labels, source=f"notes-{number % 7}.md")
 
-    vectors, chance = store.embed([message(number).text for number in range(500)]), np.random.default_rng(0)
+    vectors, chance = encoders.embed([message(number).text for number in range(500)]), np.random.default_rng(0)
     async with MemoryService.open(data) as memory:
-        with patch.object(store, "embed", lambda texts: chance.choice(vectors, len(texts))):
+        with patch.object(encoders, "embed", lambda texts: chance.choice(vectors, len(texts))):
             await memory.store_many(LARGE, [labelled(number) for number in range(await memory.count(LARGE), size)])
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from memory import cues, links, queries, ranking, reranking, sentences, store, words
+from memory import cues, encoders, links, queries, ranking, reranking, sentences, words
 from memory.database import Scope
 from memory.encoders import Floats
 from memory.index import Index
@@ -48,7 +48,7 @@ def holders(index: Index, first: Introduction, allowed: Mask) -> list[Candidate]
     holding &= allowed & index["is_fact"] & (index["id"] != first.memory.id)
     if not holding.any():
         return []
-    probe = Probe(first.question.terms, store.embed([first.question.text])[0], None, [])
+    probe = Probe(first.question.terms, encoders.embed([first.question.text])[0], None, [])
     cosine, coverage = _likeness(index, probe, holding)
     best = ranking.best(cosine, holding, _NAMED_READ)
     return [Candidate(int(index["id"][row]), 0, float(cosine[row]), float(coverage[row])) for row in best]
@@ -108,7 +108,7 @@ def related(scope: Scope, indexes: Indexes, memory: Memory, top_k: int) -> list[
     with indexes.current(scope) as index:
         allowed = index["alive"] & index["current"]
         linked = spread(scope, index, [Hit(memory, 1.0)], allowed, top_k, None, loose=True)
-    near = nearest(scope, indexes, store.embed([memory.text])[0], top_k + 1)
+    near = nearest(scope, indexes, encoders.embed([memory.text])[0], top_k + 1)
     alike = (replace(hit, path=(Step(memory.id, "similar"),)) for hit in near if hit.score > _RELATED)
     found = {hit.memory.id: hit for hit in (*alike, *linked) if hit.memory.id != memory.id}
     return sorted(found.values(), key=lambda hit: -hit.score)[:top_k]

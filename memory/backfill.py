@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import ColumnElement, exists, func, or_, select, update
 
-from memory import drafts, queries, store
+from memory import drafts, encoders, queries, store
 from memory.database import EVERYONE, Database, Scope
 from memory.encoders import Floats
 from memory.enrich import enrich
@@ -60,7 +60,7 @@ class Backfill:
 
     async def pending(self, user: str) -> int:
         """How many of the user's memories recall cannot yet see in full."""
-        wanted = [_lacks(store.DENSE_MODEL)] if self._vectors_missing else []
+        wanted = [_lacks(encoders.DENSE_MODEL)] if self._vectors_missing else []
         wanted += [_lacks(self._latents.model)] if self._latents else []
         pending = await self._database.read(user, _count, or_(*wanted), memories.c.user_id == user) if wanted else 0
         if pending:
@@ -72,14 +72,16 @@ class Backfill:
         for ids in progress([*queries.batches(await self._database.read(user, queries.all_ids), 4 * _SLICE)]):
             await self._idle()
             if batch := [*(await self._database.read(user, queries.by_id, ids)).values()]:
-                made = await asyncio.to_thread(store.embed, [memory.text for memory in batch])
+                made = await asyncio.to_thread(encoders.embed, [memory.text for memory in batch])
                 await self._database.write(user, _renew, batch, made)
         await self._database.write(user, _outdate_indexes)
         self.wake()
 
     async def _sweep_all(self) -> None:
         if self._vectors_missing:
-            self._vectors_missing = await self._sweep("Embedding", _lacks(store.DENSE_MODEL), self._embed, _SLICE) > 0
+            self._vectors_missing = (
+                await self._sweep("Embedding", _lacks(encoders.DENSE_MODEL), self._embed, _SLICE) > 0
+            )
         if self._latents:
             await self._sweep("Compressing", _lacks(self._latents.model), self._latents.compress, _SLICE)
         if self._local:
@@ -112,7 +114,7 @@ class Backfill:
                 await job(user, left[user])
 
     async def _embed(self, user: str, batch: list[Memory]) -> None:
-        made = await asyncio.to_thread(store.embed, [memory.text for memory in batch])
+        made = await asyncio.to_thread(encoders.embed, [memory.text for memory in batch])
         await self._database.write(user, _attach, batch, made)
 
     async def _tag(self, local: "LocalModel", user: str, batch: list[Memory]) -> None:
@@ -142,7 +144,7 @@ def _attach(scope: Scope, batch: list[Memory], embedded: Floats) -> None:
     standing = queries.unchanged(scope, batch)
     for memory, vector in zip(batch, embedded, strict=True):
         if memory.id in standing:
-            store.attach(scope, memory.id, store.DENSE_MODEL, vector[None])
+            store.attach(scope, memory.id, encoders.DENSE_MODEL, vector[None])
     store.change(scope, standing)
 
 

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from memory import drafts, notes, queries, store
+from memory import drafts, encoders, notes, queries, store
 from memory.database import Database, Scope
 from memory.records import DERIVED, History, Idle, Memory, NewMemory, Progress
 
@@ -107,7 +107,7 @@ class Deriving:
     async def _write(self, text: str, about: dict[str, str], key: str, sources: Sequence[Memory]) -> bool:
         said_at, history = max(m.said_at for m in sources), History(drew_on=[m.key for m in sources])
         draft = drafts.draft(NewMemory(text, DERIVED, said_at=said_at, metadata=about, key=key, history=history))
-        embedded = await asyncio.to_thread(store.embed, [text])
+        embedded = await asyncio.to_thread(encoders.embed, [text])
 
         def replace(scope: Scope) -> bool:
             now = queries.unchanged(scope, sources)

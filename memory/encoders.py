@@ -17,6 +17,9 @@ from tokenizers import Encoding, Tokenizer
 Floats = NDArray[np.float32]
 Text = str | tuple[str, str]
 
+DENSE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+DIMENSION = 384
+
 # Sequences run side by side on one thread each: nothing is padded, nothing spins, and no result depends on its batch.
 _WORKERS = ThreadPoolExecutor(min(4, os.cpu_count() or 1), thread_name_prefix="encoder")
 
@@ -76,6 +79,11 @@ class Encoder:
 def load(model: str, max_tokens: int = 256) -> Encoder:
     """The process's one copy of a hub model. Only the first use on a machine needs the network."""
     return Encoder(model, max_tokens)
+
+
+def embed(texts: Sequence[str]) -> Floats:
+    """The sentence embedding that memories are stored and searched by."""
+    return load(DENSE_MODEL).embed([text[:2000] for text in texts])
 
 
 def _converted(model: str) -> Path:

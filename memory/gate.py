@@ -10,7 +10,7 @@ from importlib.resources import files
 
 import numpy as np
 
-from memory import sentences, store, words
+from memory import encoders, sentences, words
 from memory.encoders import Floats
 from memory.records import Verdict
 
@@ -67,7 +67,7 @@ def filler_chance(text: str) -> float:
     core = _core(text)
     if (known := core.rstrip("?") in filler) or len(set(words.terms(core))) > _MOST_TERMS:
         return float(known)
-    return float(np.clip(_kernel(store.embed([core]), examples)[0] @ weights, 0, 1))
+    return float(np.clip(_kernel(encoders.embed([core]), examples)[0] @ weights, 0, 1))
 
 
 @cache
@@ -76,7 +76,7 @@ def _fitted() -> tuple[frozenset[str], Floats, Floats]:
         [_core(text) for line in part.splitlines() if not line.startswith("#") for text in line.split("|")]
         for part in files("memory").joinpath("gate.txt").read_text("utf-8").split("\n\n")
     )
-    examples = store.embed(filler + content)
+    examples = encoders.embed(filler + content)
     targets = np.array([1] * len(filler) + [0] * len(content), np.float32)
     ridge = 0.1 * np.eye(len(examples), dtype=np.float32)
     return (

@@ -13,10 +13,10 @@ from sqlalchemy import BigInteger, Row, cast, extract, select
 
 from memory import queries, words
 from memory.database import Scope
+from memory.encoders import DENSE_MODEL
 from memory.records import DERIVED
 from memory.schema import RESTORED, TRAITS, memories, tombstones, users, vectors
 from memory.signals import Keywords, Vectors
-from memory.store import DENSE_MODEL
 
 NOWHERE = -1
 

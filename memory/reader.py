@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from memory import encoders
-from memory.store import DENSE_MODEL
+from memory.encoders import DENSE_MODEL
 
 READER = "deepset/tinyroberta-squad2"
 LONGEST_ANSWER_TOKENS = 14

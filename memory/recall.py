@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from memory import association, mood, queries, ranking, reranking, store, truth, words
+from memory import association, encoders, mood, queries, ranking, reranking, truth, words
 from memory.association import Introduction
 from memory.database import Scope
 from memory.encoders import Floats
@@ -47,7 +47,7 @@ def run(scope: Scope, indexes: Indexes, search: Search) -> tuple[list[Hit], list
     with indexes.current(scope) as index:
         text, speakers = ranking.as_spoken(index, question.text)
         terms = list(set(question.terms).intersection(words.terms(text))) or question.terms  # less the speakers' names
-        vector = store.embed([text])[0] if "dense" in search.signals else None
+        vector = encoders.embed([text])[0] if "dense" in search.signals else None
         probe = Probe(terms if "keyword" in search.signals else None, vector, search.latent, speakers)
         size = 2 * max(read, search.top_k)  # to spare, since copies fold into one
         candidates = ranking.shortlist(index, question, probe, _allowed(scope, index, search), size)
@@ -114,7 +114,7 @@ def _unsaved(search: Search, probe: Probe, listed: list[Listed]) -> list[Listed]
     ]
     if not fresh or probe.vector is None:
         return []
-    cosines, wanted = store.embed([memory.text for memory in fresh]) @ probe.vector, set(probe.terms or ())
+    cosines, wanted = encoders.embed([memory.text for memory in fresh]) @ probe.vector, set(probe.terms or ())
     shares = [len(wanted.intersection(words.terms(memory.text))) / max(1, len(wanted)) for memory in fresh]
     top = listed[0][1].fused if listed else 0.0
     return [(m, Candidate(m.id, top, float(c), share)) for m, c, share in zip(fresh, cosines, shares, strict=True)]

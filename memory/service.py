@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from llm_adapters.beacon import Beacon
 from llm_adapters.protocol import AdapterError
-from memory import association, capture, drafts, encoders, followups, forgetting, gate, links, recall, reranking, store
+from memory import association, capture, drafts, encoders, followups, forgetting, gate, links, recall, reranking
 from memory.backfill import Backfill, repeat
 from memory.browsing import Browsing
 from memory.conversations import Conversations
@@ -44,7 +44,7 @@ class MemoryService(Browsing):
         super().__init__(database)
         self.data, self.local, self.clara = data, local, clara
         self.min_score = reranking.MIN_SCORE if min_score is None else min_score
-        self.model_name = clara.name if clara else store.DENSE_MODEL
+        self.model_name = clara.name if clara else encoders.DENSE_MODEL
         idle = scheduler.idle if scheduler else Beacon(data).idle
         self._classifier: gate.Classifier = clara.is_filler if clara else gate.by_embedding
         self._indexes = Indexes(clara.identity if clara else None)
@@ -207,13 +207,13 @@ class MemoryService(Browsing):
 
     async def stats(self, user: str) -> Stats:
         pending = len(self._captures.tasks(user)) + await self._backfill.pending(user)
-        dimension = self.clara.shape[-1] if self.clara else store.DIMENSION
+        dimension = self.clara.shape[-1] if self.clara else encoders.DIMENSION
         return Stats(await self.count(user), pending, dimension, self.clara.compression_rate if self.clara else 1)
 
     async def shape(self, user: str, memory: Memory) -> list[int]:
         """Of the memory's latents, or of its vector if it has none."""
         latents = await self._latents.stored(user, [memory]) if self._latents else {}
-        return list(latents[memory.id].shape) if latents else [store.DIMENSION]
+        return list(latents[memory.id].shape) if latents else [encoders.DIMENSION]
 
     async def _capture(self, user: str, new: NewMemory | None, exchange: Exchange) -> Memory | None:
         wanted = exchange.always or exchange.supersedes or (new and "asked" in new.metadata)

@@ -7,20 +7,14 @@ from typing import Any
 import numpy as np
 from sqlalchemy import delete, insert, select, update
 
-from memory import changes, drafts, encoders, links, periods, queries, sentences
+from memory import changes, drafts, links, periods, queries, sentences
 from memory.database import Scope, upsert
 from memory.drafts import Draft
-from memory.encoders import Floats
+from memory.encoders import DENSE_MODEL, Floats
 from memory.records import DERIVED, DURABILITIES, History, InvalidInput, Memory, NewMemory
 from memory.schema import labels, memories, origins, vectors
 
-DENSE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-DIMENSION = 384
 _RIVALS = 20
-
-
-def embed(texts: Sequence[str]) -> Floats:
-    return encoders.load(DENSE_MODEL).embed([text[:2000] for text in texts])
 
 
 def add(scope: Scope, draft: Draft, vector: Floats, replaces: Iterable[int] = ()) -> int:

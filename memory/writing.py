@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from memory import association, capture, changes, claims, drafts, envelope, gate, queries, sentences, store
+from memory import association, capture, changes, claims, drafts, encoders, envelope, gate, queries, sentences, store
 from memory.database import Database, Scope
 from memory.drafts import Draft
 from memory.durability import pinned_if_asked
@@ -74,7 +74,7 @@ class Writer:
             drafts.check_durability(durability)
         new = (await asyncio.to_thread(store.revised, old, text=old.text if text is None else text)).row
         if new["text"] != old.text:
-            both = await asyncio.to_thread(store.embed, [old.text, new["text"]])
+            both = await asyncio.to_thread(encoders.embed, [old.text, new["text"]])
             await self._database.write(user, store.reword, memory_id, new["text"], both)
         if durability:
             await self._database.write(user, store.set_durability, memory_id, durability)
@@ -109,7 +109,7 @@ class Writer:
 
 
 def embed(batch: Sequence[Draft]) -> Floats:
-    return store.embed([draft.row["text"] for draft in batch])
+    return encoders.embed([draft.row["text"] for draft in batch])
 
 
 def _unwrapped(text: str) -> str:

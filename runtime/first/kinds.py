@@ -9,10 +9,8 @@ from importlib.resources import files
 
 import numpy as np
 
-from memory import encoders
-from memory.encoders import Floats
+from memory.encoders import embed
 from memory.sentences import asks
-from memory.store import DENSE_MODEL
 from memory.words import terms
 from runtime.first.check import NEGATION
 from runtime.first.people import is_personal
@@ -30,21 +28,17 @@ TO_THE_AGENT = re.compile(r"\b(you|your)\b", re.IGNORECASE)
 DEATH = re.compile(r"\b(died|dead|death|passed|funeral|killed|lost|put .* (down|to sleep))\b", re.IGNORECASE)
 
 
-def _embed(texts: Sequence[str]) -> Floats:
-    return encoders.load(DENSE_MODEL).embed(texts)
-
-
 class _Classifier:
     """Linear, and fitted at start."""
 
     def __init__(self, examples: Mapping[str, Sequence[str]]) -> None:
         self._labels = list(examples)
-        vectors = _embed([text for texts in examples.values() for text in texts])
+        vectors = embed([text for texts in examples.values() for text in texts])
         targets = np.repeat(np.eye(len(examples)), [len(texts) for texts in examples.values()], axis=0)
         self._weights = vectors.T @ np.linalg.solve(vectors @ vectors.T + RIDGE * np.eye(len(vectors)), targets)
 
     async def scores(self, text: str) -> dict[str, float]:
-        [vector] = await asyncio.to_thread(_embed, [text])
+        [vector] = await asyncio.to_thread(embed, [text])
         return dict(zip(self._labels, map(float, vector @ self._weights), strict=True))
 
 
@@ -54,7 +48,7 @@ class Kinds:
         self._questions, self._statements = _Classifier(examples["questions"]), _Classifier(examples["statements"])
         remarks = tomllib.loads((files(__package__) / "small_talk.toml").read_text("utf-8"))["remark"]
         self._remarks = [(example, remark) for remark in remarks for example in remark["when"]]
-        self._remark_vectors = _embed([_bare(example) for example, _ in self._remarks])
+        self._remark_vectors = embed([_bare(example) for example, _ in self._remarks])
         self._remark_terms = frozenset(terms(" ".join(example for example, _ in self._remarks)))
 
     async def small_talk(self, text: str) -> Sequence[str]:
@@ -62,7 +56,7 @@ class Kinds:
         said = set(terms(text))
         if len(text.split()) > LONGEST_REMARK_WORDS or len(said - self._remark_terms) > 1:
             return ()
-        [vector] = await asyncio.to_thread(_embed, [_bare(text)])
+        [vector] = await asyncio.to_thread(embed, [_bare(text)])
         cosines = self._remark_vectors @ vector
         example, remark = self._remarks[int(cosines.argmax())]
         # The embedding barely tells "my name" from "your name", "I" from "you", or "fine" from "not fine".
@@ -73,7 +67,7 @@ class Kinds:
         return list(remark["say"])
 
     async def closeness(self, one: str, other: str) -> float:
-        vectors = await asyncio.to_thread(_embed, [one, other])
+        vectors = await asyncio.to_thread(embed, [one, other])
         return float(vectors[0] @ vectors[1])
 
     async def is_private(self, question: str, known: bool) -> bool:
