@@ -14,7 +14,7 @@ from sqlalchemy import ColumnElement, exists, func, or_, select, update
 
 from memory import drafts, encoders, queries, store
 from memory.database import EVERYONE, Database, Scope
-from memory.encoders import Floats
+from memory.encoders import DENSE_MODEL, Floats
 from memory.enrich import enrich
 from memory.latents import Latents
 from memory.records import Idle, Memory, Progress, StoreError
@@ -60,7 +60,7 @@ class Backfill:
 
     async def pending(self, user: str) -> int:
         """How many of the user's memories recall cannot yet see in full."""
-        wanted = [_lacks(encoders.DENSE_MODEL)] if self._vectors_missing else []
+        wanted = [_lacks(DENSE_MODEL)] if self._vectors_missing else []
         wanted += [_lacks(self._latents.model)] if self._latents else []
         pending = await self._database.read(user, _count, or_(*wanted), memories.c.user_id == user) if wanted else 0
         if pending:
@@ -79,9 +79,7 @@ class Backfill:
 
     async def _sweep_all(self) -> None:
         if self._vectors_missing:
-            self._vectors_missing = (
-                await self._sweep("Embedding", _lacks(encoders.DENSE_MODEL), self._embed, _SLICE) > 0
-            )
+            self._vectors_missing = await self._sweep("Embedding", _lacks(DENSE_MODEL), self._embed, _SLICE) > 0
         if self._latents:
             await self._sweep("Compressing", _lacks(self._latents.model), self._latents.compress, _SLICE)
         if self._local:
@@ -144,7 +142,7 @@ def _attach(scope: Scope, batch: list[Memory], embedded: Floats) -> None:
     standing = queries.unchanged(scope, batch)
     for memory, vector in zip(batch, embedded, strict=True):
         if memory.id in standing:
-            store.attach(scope, memory.id, encoders.DENSE_MODEL, vector[None])
+            store.attach(scope, memory.id, DENSE_MODEL, vector[None])
     store.change(scope, standing)
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from memory import claims, cues, values
+from memory import claims, cues, places, values
 from memory.claims import Claim
 from memory.periods import PASSING
 from memory.words import terms
@@ -68,6 +68,8 @@ def replaces(old: str, new: str) -> bool:
 
 
 def _overturns(old: Claim, new: Claim) -> bool:
+    if old.verb == "live" and any(places.moves_elsewhere(claim.clause) for claim in (old, new)):
+        return False
     if not new.announced:
         return new.subject not in _SEVERAL and not old.added and _contradicts(old, new)
     if not new.former <= set(terms(f"{old.verb} {old.clause}")):

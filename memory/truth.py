@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from memory import changes, queries, sentences, words
+from memory import changes, places, queries, sentences, words
 from memory.database import Scope
 from memory.question import Question
 from memory.records import Hit, Memory
@@ -59,6 +59,8 @@ def in_order(scope: Scope, hits: list[Hit], question: Question, facts_only: bool
 
 def may_answer(scope: Scope, memory: Memory, question: Question) -> bool:
     """A replaced fact answers a question in the past tense only if its successor is silent on the subject."""
+    if "live" in question.terms and "live" not in words.terms(memory.text) and places.moves_elsewhere(memory.text):
+        return False
     if question.about_past or not memory.superseded_by:
         return True
     return question.past_tense and set(question.terms).isdisjoint(words.terms(queries.latest(scope, memory).text))

@@ -46,6 +46,11 @@ async def test_only_the_outdated_clause_gives_way(memory):
     assert (await recalled(memory, "Where do I live?"))[0] == "I live in Porto now."
 
 
+async def test_a_move_to_what_is_no_place_does_not_say_where_one_lives(memory):
+    home, _ = await tell_all(memory, "I live in Leeds.", "I've moved to Windows.")
+    assert await recalled(memory, "Where do I live?", facts_only=True, min_score=0) == [home.text]
+
+
 async def test_the_date_decides_and_not_the_order_of_arrival(memory):
     dated = [("I live in Porto.", 2024), ("I live in Leeds.", 2020)]
     await memory.store_many("u", [NewMemory(text, said_at=datetime(year, 1, 1, tzinfo=UTC)) for text, year in dated])
