@@ -44,6 +44,11 @@ def take(predicate: str) -> tuple[Values, str]:
     return found, predicate
 
 
+def each(kind: str, text: str) -> list[frozenset[str]]:
+    """The values of one kind, kept apart."""
+    return [_parts(value) for value in _PATTERNS[kind].findall(text)]
+
+
 def place(complement: str) -> Values:
     match = _PLACE.fullmatch(complement)
     return {"place": frozenset(terms(match[1]))} if match else {}

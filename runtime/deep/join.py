@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from itertools import chain
 
-from memory import values
 from memory.words import terms, words
+from runtime.deep.invention import invents
 from runtime.first.check import CLAIMS_ACTION, NEGATION
 
 _RESTATING = frozenset(terms("name called told said mentioned right got noted updated sorry"))
@@ -15,8 +14,7 @@ _ABOUT_THEM = re.compile(
     r"|\byou(?:'re|'ve| (?:are|were|have|had|live|work|drive|own|wear|like|love|went|told|said|mentioned))\b",
     re.IGNORECASE,
 )
-_SUPPOSING = re.compile(r"\?|\b(?:if|could|might|may|would|should|can|try|best|option|bet)\b", re.IGNORECASE)
-_SPAN_OF_TIME = re.compile(r"\b(?:minute|hour|day|week|month)s?\b|\byears? ago\b", re.IGNORECASE)
+_SUPPOSING = re.compile(r"\?|\b(?:if|could|might|(?-i:may)|would|should|can|try|best|option|bet)\b", re.IGNORECASE)
 _AS_THE_USER = re.compile(r"(?:My|Our) (?!apolog|mistake|pleasure|guess|advice|suggest|best|memory|records|notes)")
 _AT_A_LOSS = re.compile(r"(?:(?:I'm )?[Ss]orry, (?:but )?)?I (?:don't|do not) know(.*)")
 
@@ -40,7 +38,7 @@ class Join:
             return ""
         if self._stated and (_AS_THE_USER.match(plain) or self._beside_the_point(plain)):
             return ""
-        if self._personal and _ABOUT_THEM.search(plain) and not _SUPPOSING.search(plain) and _invents(plain, given):
+        if self._personal and _ABOUT_THEM.search(plain) and not _SUPPOSING.search(plain) and invents(plain, given):
             return ""
         if f" {(spelt := ' '.join(words(sentence)))} " in f" {self._heard} ":
             return ""
@@ -68,12 +66,3 @@ class Join:
         if changes and len(old & new) >= max(2, len(old) - 2) and len(new - old) <= 2 and not _OWNS_UP.match(sentence):
             return f"Sorry, actually: {sentence}" if new.issubset(terms(given)) else ""
         return sentence
-
-
-def _invents(sentence: str, given: str) -> bool:
-    """Whether it has a name, colour or number from nowhere. Days, times and spans of time may be worked out."""
-    claimed = values.take(re.sub(r"^\w|\b(?:one|first)\b", "", sentence))[0]  # these need be no name or number
-    quoted = {"name", "colour"} if _SPAN_OF_TIME.search(sentence) else {"name", "colour", "number"}
-    unseen = set(chain(*(claimed[kind] for kind in quoted & claimed.keys())))
-    # The whole prompt is read only if there is something to look for.
-    return bool(unseen and unseen.difference(words(given), *values.take(given)[0].values()))

@@ -2,7 +2,10 @@ import pytest
 
 from runtime.deep.join import Join
 
-GIVEN = "My dog is called Biscuit. He is three. I renamed him Bandit. My sister Femke is thirty-four."
+GIVEN = (
+    "My dog is called Biscuit. He is three. I renamed him Bandit. My sister Femke is thirty-four. My flight is on"
+    ' Tuesday at 14:30. Yoga is at six, on the third of May. [Sat 2027-01-02; "tomorrow" was 2027-01-03] 2027-13-45'
+)
 
 
 @pytest.mark.parametrize(
@@ -45,6 +48,16 @@ def test_a_correction_needs_a_source():
         ("Your sister is called Femke.", False),
         ("Your sister is 34.", False),
         ("Your flight is in five days, on Tuesday.", False),
+        ("Your flight is on Tuesday, January 5th, at half past two.", False),
+        ("Your flight is at 2:30 pm.", False),
+        ("Your yoga is on May 3rd at 6pm.", False),
+        ("Your exam is on Sunday.", False),
+        ("You told me that on 2 January.", False),
+        ("Your birthday is on March 5th.", True),
+        ("Your yoga is on May 4th.", True),
+        ("Your flight is on Wednesday.", True),
+        ("Your flight is on Tuesday at 9 am.", True),
+        ("Your flight is at 2:45.", True),
         ("If you like Rome, you could try Naples.", False),
         ("Lima is the capital of Peru.", False),
     ],
