@@ -1,5 +1,6 @@
 """The part of the memory service that only looks things up, and needs neither a model nor an index."""
 
+import asyncio
 from collections.abc import AsyncIterator, Iterable, Sequence
 
 from memory import mood, prompts, queries
@@ -17,14 +18,23 @@ class Browsing:
     async def get(self, user: str, memory_id: int) -> Memory:
         return await self.database.read(user, queries.one, memory_id)
 
-    async def get_many(self, user: str, ids: Iterable[int]) -> list[Memory]:
-        """Those that exist, in the order given."""
-        real = await self._captures.settled(user, ids)
-        found = await self.database.read(user, queries.by_id, real)
-        return [found[i] for i in real if i in found]
+    async def get_many(self, user: str, ids: Iterable[int], wait: bool = True) -> list[Memory]:
+        """Those that exist, in the order given. Unless `wait`, one that is being captured keeps its provisional id."""
+        wanted = await self._captures.settled(user, ids) if wait else self._captures.current(user, ids)
+        found = {each.id: each for each in self._captures.unsaved(user)}
+        found |= await self.database.read(user, queries.by_id, wanted)
+        return [found[i] for i in wanted if i in found]
+
+    def captured(self, capture: asyncio.Task[Memory | None]) -> Memory | None:
+        """What a capture has made. Until it is committed, that has a provisional id."""
+        return self._captures.outcome(capture)
 
     async def earlier(self, user: str, memory_id: int) -> list[Memory]:
         return await self.database.read(user, queries.earlier, [memory_id])
+
+    async def around(self, user: str, memory: Memory) -> list[Memory]:
+        """The two turns on either side of it in its conversation."""
+        return await self.database.read(user, queries.around, memory, 2)
 
     async def page(
         self, user: str, filters: Filters = UNFILTERED, *, limit: int = 20, offset: int = 0, timezone: str = "UTC"

@@ -104,6 +104,13 @@ class Captures:
     def unsaved(self, user: str) -> list[Memory]:
         return [c.memory for c in self._running.values() if c.user == user and c.memory and not c.task.done()]
 
+    def outcome(self, task: asyncio.Task[Memory | None]) -> Memory | None:
+        return task.result() if task.done() else next(c.memory for c in self._running.values() if c.task is task)
+
+    def current(self, user: str, ids: Iterable[int]) -> list[int]:
+        """The same memories, by their real ids if they have them yet."""
+        return [self._saved_as.get((user, i), i) for i in ids]
+
     async def flush(self, user: str | None = None, patience: float | None = None) -> None:
         if tasks := self.tasks(user):
             await asyncio.wait(tasks, timeout=patience)
@@ -113,7 +120,7 @@ class Captures:
         ids = list(ids)
         if waiting := [self._running[i].task for i in ids if i in self._running]:
             await asyncio.wait(waiting)
-        return [real for i in ids if (real := self._saved_as.get((user, i), i)) > 0]
+        return [real for real in self.current(user, ids) if real > 0]
 
     async def _run(
         self, user: str, provisional: int, earlier: list[Any], saving: Coroutine[Any, Any, Memory | None]

@@ -90,9 +90,9 @@ class Record:
         self.history.blank(self._unrecorded)
         self._unrecorded = []
 
-    async def last_kept(self) -> Memory | None:
+    def last_kept(self) -> Memory | None:
         """The memory that the previous turn made."""
-        return await asyncio.shield(self._capture) if self._capture else None
+        return self._memory.captured(self._capture) if self._capture else None
 
     def save(self, item: Item) -> None:
         if item.role in ("user", "assistant") and item.text:

@@ -28,9 +28,10 @@ async def last_told(memory: MemoryService, turn: Turn) -> list[Memory]:
     if phrases.FACT.match(wording.tidy(turn.last_line)) and not turn.last_line.endswith("?"):
         return []
     said = set(terms(" ".join(turn.lines("assistant")[:2])))
-    return [each for each in await memory.get_many(turn.user, turn.last_used) if said.intersection(terms(each.text))]
+    used = await memory.get_many(turn.user, turn.last_used, wait=False)
+    return [each for each in used if said.intersection(terms(each.text))]
 
 
 async def in_play(memory: MemoryService, turn: Turn) -> list[Memory]:
     """What "it" or "that" means: the memories last told, or else the one that the user's last line made."""
-    return await last_told(memory, turn) or ([kept] if (kept := await turn.last_kept()) else [])
+    return await last_told(memory, turn) or ([kept] if (kept := turn.last_kept()) else [])

@@ -11,10 +11,6 @@ from memory.records import Hit, Memory
 Words = Callable[[], AsyncGenerator[str, None]]
 
 
-async def _nothing_kept() -> None:
-    return None
-
-
 def saying(text: str) -> Words:
     async def words() -> AsyncGenerator[str, None]:
         yield text
@@ -44,7 +40,7 @@ class Turn:
     has_deep: bool = False
     has_tools: bool = False
     off_record: bool = False
-    last_kept: Callable[[], Awaitable[Memory | None]] = _nothing_kept
+    last_kept: Callable[[], Memory | None] = lambda: None
     last_used: tuple[int, ...] = ()
     to_confirm: Erasure | None = None
     unsaved: bool = False  # earlier turns are waiting for the store

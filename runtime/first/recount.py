@@ -116,7 +116,8 @@ async def _earlier_answer(memory: MemoryService, turn: Turn, topic: str) -> Plan
         return None
     hits = await memory.recall(turn.user, topic, min_score=0, timezone=turn.zone, filters=Filters(role="assistant"))
     for hit in [each for each in hits if not READ_BACK.match(each.memory.text)][:1]:
-        if set(terms(topic)).intersection(terms(await memory.context(turn.user, [hit], turn.zone))):
+        exchange = [hit.memory, *await memory.around(turn.user, hit.memory)]
+        if set(terms(topic)).intersection(terms(" ".join(each.text for each in exchange))):
             words = " ".join(" ".join(speakable.split(hit.memory.text)[:2]).split()[: 2 * LONGEST_QUOTE_WORDS])
             return Plan(f"The answer then was this. {words}", deep="optional", hits=[hit], used=(hit.memory.id,))
     return Plan("I don't remember saying anything about that.", deep="optional")

@@ -65,7 +65,7 @@ class Responder:
         for fact in [] if asked_for_it else (await last_told(self._memory, turn))[:1]:
             if fact.role == "user" and not fact.superseded_by and (meant := correction.of(wording.tidy(fact.text))):
                 return Plan(wording.updated(meant), keep=meant, supersedes=(fact.id,))
-        kept = await turn.last_kept()
+        kept = turn.last_kept()
         if not (meant := correction.of(kept.text if kept else turn.last_line)):
             return None
         plan = Plan(wording.sentence(f"Sorry, {wording.turned(wording.tidy(meant))}"), keep=meant)

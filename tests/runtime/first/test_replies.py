@@ -1,6 +1,8 @@
 """What the real server and models reply, with no deep model."""
 
 import asyncio
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -38,6 +40,18 @@ async def test_a_change_is_read_back_corrected_and_kept_as_history(server, user)
     assert correction == "Sorry, you work at Birch now."
     assert now == "You work at Birch now."
     assert before == "Before it changed, you told me you work at Alder."
+
+
+async def test_corrections_and_follow_ups_do_not_wait_for_a_store_that_is_busy(server, user):
+    async with calling(server.socket_url(user_id=user)) as caller:
+        with closing(sqlite3.connect(server.data / "memory.sqlite")) as other_writer:
+            other_writer.execute("BEGIN IMMEDIATE")
+            await typed(caller, "My dentist appointment is on Monday at 3 pm.")
+            assert "Thursday" in await typed(caller, "No wait, Thursday.")
+            assert "3 pm" in await typed(caller, "What time?")
+            assert "Thursday" in await typed(caller, "What day?")
+    [reply] = await chat(server, user, "When is my dentist appointment?")
+    assert "Thursday" in reply and "Monday" not in reply
 
 
 async def test_forgetting_waits_for_a_yes_and_leaves_no_bytes(server, user):
@@ -145,6 +159,15 @@ DIALOGUES = {
 async def test_dialogue(server, user, name):
     said, expected = DIALOGUES[name]
     assert expected in (await chat(server, user, *said))[-1]
+
+
+async def test_an_earlier_answer_is_quoted_only_on_its_own_subject(server, user):
+    async with httpx2.AsyncClient() as http:
+        advice = {"text": "Try the Hotel Aurora, near the station.", "role": "assistant", "user_id": user}
+        (await http.post(f"{server.url}/store", json=advice)).raise_for_status()
+    hotel, other = await chat(server, user, "Which hotel did you recommend?", "What did you say about my records?")
+    assert "Aurora" in hotel
+    assert other == "I don't remember saying anything about that."
 
 
 async def test_a_question_about_the_user_is_not_taken_for_small_talk(server, user):
