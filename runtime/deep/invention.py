@@ -39,7 +39,7 @@ def _spelled(day: re.Match[str]) -> str:
 
 
 def _knows_time(sentence: str, given: str) -> bool:
-    known = [_on_the_dial(time) for time in values.each("time", given)]
+    known = [_on_the_dial(time) for kind in ("time", "number") for time in values.each(kind, given)]  # "at six"
     return all(_on_the_dial(time) in known for time in values.each("time", sentence))
 
 
