@@ -1,6 +1,7 @@
 """Whether a newer statement replaces an older one. Hiding a true fact is the worse fault, so in doubt both stand."""
 
 import re
+from itertools import chain
 
 from memory import claims, cues, places, values
 from memory.claims import Claim
@@ -52,7 +53,7 @@ _OBJECT = re.compile(
     r"(?:(?:on|to|at|for|with|as|a lot of|lots of) )?(.*?)"
     r"(?: ?\b(?:called|named|at|in|on|for|to|with|from|every|about|most|twice|once|daily|a day|a lot)\b.*|,.*|)"
 )
-_SAYS_MORE = re.compile(r"(?<=.{4})\b(?:and|or|with|but|who|which|where)\b")
+_SAYS_MORE = re.compile(r"(?<=.{4})\b(?:and(?!(?<=\d and) \d)|or|with|but|who|which|where)\b")
 _RECURRING = re.compile(r"(?i)\bevery\b|days\b")
 
 
@@ -145,7 +146,10 @@ def _ended(old: Claim, new: Claim) -> bool:
         return False
     if old.verb == "is" != new.verb and not re.match(r"on |with |engaged ", old.rest):
         return False  # "I'm on statins" and "I'm with Vodafone" can end so; "I'm allergic to milk" cannot
-    return bool(ended) and set(ended) <= set(terms(old.rest)) and (_head(old) == _head(new) or _names(old, ended))
+    # "The Skoda" that was sold is the Skoda Fabia, but not the Skoda roof rack.
+    by_make = new.verb == "have" and set(_head(old)) <= set(terms(" ".join(chain(*old.values.values()))))
+    same = _head(old) == _head(new) or _names(old, ended) or by_make
+    return bool(ended) and set(ended) <= set(terms(old.rest)) and same
 
 
 def _died(old: Claim, new: Claim) -> bool:

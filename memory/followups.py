@@ -109,7 +109,8 @@ def _corrects(statement: str, rest: str, previous: str) -> bool:
     """Whether "it" is given a new value, as against "it's lovely" or "it's Tuesday today"."""
     found, other = values.take(rest)
     if _RESCHEDULED.match(rest):
-        return bool(values.take(previous)[0].keys() & {"day", "time"} or previous.lower().startswith("when"))
+        asks_when = re.match(r"(?i)when|what (time|day)", previous)
+        return bool(asks_when or values.take(previous)[0].keys() & {"day", "time"})
     gives_value = bool(values.place(rest) or (found and not set(terms(other)) - {"actual", "now", "instead"}))
     had_one = sentences.asks(previous) or found.keys() & values.take(previous[1:])[0].keys()
     return gives_value and bool(_CORRECTING.search(previous) or (had_one and _CORRECTING.search(statement)))

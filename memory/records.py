@@ -106,6 +106,7 @@ class Hit:
     latent_score: float | None = None
     path: tuple[Step, ...] = ()
     question: str = ""
+    former: str = ""  # what it replaced, if that matched the query
 
 
 @dataclass(frozen=True)

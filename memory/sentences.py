@@ -14,7 +14,7 @@ LEAD_IN = re.compile(
     r"|(?= (?:i|we|my|our)\b)))\b[\s,.:!-]*)+",
     re.IGNORECASE,
 )
-_HESITATION = re.compile(r",? \b(?:u+[mh]+|erm?|you know(?=,)|(?<=, )like(?=,))\b,?", re.IGNORECASE)
+_HESITATION = re.compile(r"(?i),? \b(?:u+[mh]+|erm?|lol|you know(?=,)|(?<=, )(?:like(?=,)|by the way))\b,?")
 _REMEMBER = re.compile(r"\byou (?:please )?(?:remember|note) that\b", re.IGNORECASE)
 _AUXILIARY = r"(?:is|are|am|was|were|do|does|did|can|could|will|would|should|shall|have|has)(?:n't)?"
 # Speech recognisers and quick typists leave out the question mark.

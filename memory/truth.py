@@ -54,6 +54,8 @@ def in_order(scope: Scope, hits: list[Hit], question: Question, facts_only: bool
             ahead = [memory for memory in close if _overturned(hit.memory, memory)]
         for memory in (*ahead, hit.memory):
             placed.setdefault(memory.id, replace(by_id.get(memory.id, Hit(memory, 0)), score=hit.score))
+        if hit.memory.superseded_by and ahead and not question.wants_former:
+            placed[ahead[0].id] = replace(placed[ahead[0].id], former=hit.memory.text)
     return list(placed.values())
 
 
