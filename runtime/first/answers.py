@@ -9,7 +9,7 @@ from memory import periods, sentences
 from memory.clauses import announces
 from memory.reader import Reader, Reading
 from memory.records import Hit, Memory
-from memory.words import terms
+from memory.words import terms, words
 from runtime.first import fit, people, wording
 
 MOST_READ = 4
@@ -29,10 +29,11 @@ YES_OR_NO = re.compile(r"(is|are|am|was|were|do|does|did|have|has|can|could|shou
 # Words that shape a question, and that its answer need not repeat.
 FRAMING = frozenset(
     terms("name called kind type sort number time day colour much many long far often anything ever")
-    + terms("like told tell say use get")
+    + terms("like told tell say use get still")
 )
 PAST = re.compile(r" (used? to|before|previously|previous|old|former)\b(?! (is|are|am)\b)", re.IGNORECASE)
 NEW_CLAUSE = re.compile(r"(?:(?<!\bme),? (?:and|but|so)|[,;]) (?=(?:he|she|it|they|I|we|my|our)\b)", re.IGNORECASE)
+TAKES_BACK = re.compile(r"n't|\b(?:but|not|now|instead)\b", re.IGNORECASE)
 OWN_CLAUSE = re.compile(r"(?<=\w)(?<!\bme),? and (?:then )?(?=(?:I|we|my|our)\b)", re.IGNORECASE)
 SUPPOSED = re.compile(r"\b(if|unless|said|says|thinks?|thought|dream[te]\w*|used to|was going)\b", re.IGNORECASE)
 HEDGE = re.compile(
@@ -81,6 +82,13 @@ class _Candidate:
         """Worth offering, though not as the answer. Being about the right person is not enough."""
         doubted = self.reading.certainty <= SURELY_NOT or (self.owners and not self.overlap)
         return self.strength >= PLAUSIBLE and not doubted
+
+    @property
+    def near(self) -> bool:
+        """Short, on the subject, and about anyone whom the question names."""
+        named = people.names(self.question).issubset(words(f"{self.passage} {self.memory.speaker}"))
+        short = len(self.passage.split()) <= LONGEST_NEAR_WORDS
+        return named and short and bool(self.overlap) and self.reading.closeness > NEAR
 
     @property
     def overlap(self) -> float:
@@ -140,14 +148,14 @@ async def answer(reader: Reader, question: str, hits: Sequence[Hit], now: dateti
     if best and best.plausible:
         closest = quote(best.memory, _statement(best)[1], now)
         return Answer(f"The closest I have is this. {closest}", (best.memory.id,), best.strength)
+    for hit, passage in facts[:1]:  # "I sold the Fiat" has no word of "Do I drive?", but what it replaced had
+        sought, former = set(terms(question)) - FRAMING, set(terms(hit.former))
+        if sought & former and people.aligned(question, hit.former):
+            settles = bool(YES_OR_NO.match(question)) and sought <= former
+            return Answer(quote(hit.memory, passage, now, sourced=True), (hit.memory.id,), ENOUGH * settles)
     for each in sorted(candidates, key=lambda each: -each.reading.closeness):
         current = past or not each.memory.superseded_by
-        if (
-            current
-            and each.overlap
-            and each.reading.closeness > NEAR
-            and len(each.passage.split()) <= LONGEST_NEAR_WORDS
-        ):
+        if current and each.near:
             return Answer(quote(each.memory, each.passage, now, sourced=True), (each.memory.id,))
     return Answer("")
 
@@ -179,9 +187,9 @@ def _passage(question: str, memory: Memory) -> str:
         return text
     asked, parts = set(terms(question)), sentences.split(text)
     best = max(range(len(parts)), key=lambda index: len(asked.intersection(terms(parts[index]))))
-    words = " ".join(parts[best : best + 2]).split()
-    first_shared = next((index for index, word in enumerate(words) if asked.intersection(terms(word))), 0)
-    return " ".join(words[max(first_shared - PASSAGE_WORDS // 2, 0) :][:PASSAGE_WORDS])
+    said = " ".join(parts[best : best + 2]).split()
+    first_shared = next((index for index, word in enumerate(said) if asked.intersection(terms(word))), 0)
+    return " ".join(said[max(first_shared - PASSAGE_WORDS // 2, 0) :][:PASSAGE_WORDS])
 
 
 def _tell(equals: list[_Candidate], now: datetime) -> Answer:
@@ -226,7 +234,7 @@ def _statement(candidate: _Candidate) -> tuple[str, str]:
     for joint in OWN_CLAUSE.finditer(passage, begin, start):
         if len(passage[begin : joint.start()].split()) > 3 and not SUPPOSED.search(passage, begin, joint.start()):
             begin = joint.end()
-    # What follows "but" may take the answer back.
-    if (clause := NEW_CLAUSE.search(passage, end, stop)) and not re.search(r"(?i)\bbut\b|n't|\bnot\b", passage[end:]):
+    # What follows "but", or comes with "now", may take the answer back.
+    if (clause := NEW_CLAUSE.search(passage, end, stop)) and not TAKES_BACK.search(passage, end):
         stop = clause.start()
     return passage[begin:start], passage[begin:stop]

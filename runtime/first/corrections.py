@@ -10,6 +10,7 @@ ALIKE = 0.5
 LONGEST_MENDED = 300  # characters
 _NO = r"(?:(?:no|nope|sorry|wait|actually|oops|oh|um|hang on)\b\W+)"
 _WRONG = r"(?:,? not (?P<wrong>[\w' -]{1,30}))?\W*"
+_ORDINAL = re.compile(r"(?:st|[^a]nd|rd|th)$", re.IGNORECASE)
 _SPELLED = re.compile(
     r"\W*(?:no\W+)?(?:(?:it's|that's|it is|i said)\W+)?(?:[\w']+\W+)??(?:spel(?:led|t)\W+)?"
     r"(?P<letters>(?:[a-z][\s,.-]+){2,}[a-z])\W*",
@@ -21,7 +22,7 @@ _MISHEARD = [
 ]
 _SECOND_THOUGHT = re.compile(
     rf"\W*(?P<no>{_NO}*)(?:(?:it's|it is|it was|that's|make that|it should be) (?:actually )?)?(?:on |at |in )?"
-    rf"(?P<right>(?:[\w':-]+ ){{0,3}}?[\w':-]+){_WRONG}",
+    rf"(?:the )?(?P<right>(?:[\w':-]+ ){{0,3}}?[\w':-]+){_WRONG}",
     re.IGNORECASE,
 )
 
@@ -35,7 +36,7 @@ class Correction:
     misheard: bool = True
 
     def of(self, previous: str) -> str | None:
-        """What the user meant by `previous`, or None if this is no correction of it."""
+        """What the user meant by `previous`. None if this is no correction of it; empty if it is unclear of what."""
         if len(previous) > LONGEST_MENDED:
             return None
         if self.wrong and (at := previous.lower().rfind(self.wrong.lower())) >= 0:
@@ -55,6 +56,8 @@ class Correction:
             best = [run for run in runs if fitness[run] == top]
         else:  # only the one value of that kind, or it is unclear which is meant
             best = [run for run in fitting if all(run[0] <= start and end <= run[1] for start, end in fitting)]
+            if fitting and not best:
+                return ""
         return previous[: best[0][0]] + self.right + previous[best[0][1] :] if best else None
 
     def _likeness(self, heard: str) -> float:
@@ -74,11 +77,12 @@ def find(text: str, invited: bool = False) -> Correction | None:
     certain = (thought["wrong"] and (objects or "actually" in text)) or (
         (objects or invited) and _kinds(thought["right"])
     )
-    right = thought["right"].lower() if _kinds(thought["right"]) & {"colour", "number"} else thought["right"]
+    right = thought["right"].lower() if _kinds(thought["right"]) & {"colour", "number", "ordinal"} else thought["right"]
     return Correction(right, thought["wrong"] or "", misheard=False) if certain else None
 
 
 def _kinds(words: str) -> set[str]:
     """Of the value that these words are, with nothing left over. An hour is often given as a bare number."""
     found, rest = values.take(words)
-    return set() if rest.strip(" -") else {"number" if kind == "time" else kind for kind in found}
+    number = "ordinal" if _ORDINAL.search(words) else "number"
+    return set() if rest.strip(" -") else {number if kind in ("time", "number") else kind for kind in found}

@@ -8,12 +8,13 @@ from memory.words import terms, words
 from runtime.first import people
 
 _WHEN = re.compile(
-    r"\b(when|after|before|every|during|since|until|once|daily|\w*(day|week|month|year|night|morning|evening|noon)\w*"
+    r"\b(when|after|before|between|every|during|since|until|once|daily|\w*(day|week|month|year|night|morning|evening|noon)\w*"
     r"|spring|summer|autumn|fall|winter|christmas|easter|breakfast|lunch\w*|dinner|bedtime|tomorrow|soon)\b",
     re.IGNORECASE,
 )
 _NAMING = re.compile(r"\b(name[ds]?|call(ed|s)?)\b", re.IGNORECASE)
 _REASON = re.compile(r"\b(because|since|so that|as it)\b", re.IGNORECASE)
+_PLURAL = {"am i": "are we", "was i": "were we", "i": "we", "my": "our"}
 # (a question, a fact that answers it in other words, the question as the reader can follow it)
 _REPHRASINGS = [
     (r"what (?:does|did) (my (?:\w+ )?\w+|\w+) do(?: for (?:a living|work|a job))?\?", r"", r"What is \1's job?"),
@@ -40,7 +41,10 @@ _REPHRASINGS = [
 def rephrased(question: str, fact: str) -> str:
     for asked, told, plainer in _REPHRASINGS:
         if (match := re.fullmatch(asked, question, re.IGNORECASE)) and (found := re.search(told, fact, re.IGNORECASE)):
-            return match.expand(plainer).replace("{job}", found.groupdict().get("job", ""))
+            question = match.expand(plainer).replace("{job}", found.groupdict().get("job", ""))
+            break
+    if {"we", "our"} & (said := set(words(fact))) and not {"i", "my"} & said:  # the reader takes "we" for other people
+        return re.sub(rf"(?i)\b({'|'.join(_PLURAL)})\b", lambda word: _PLURAL[word[0].lower()], question)
     return question
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from memory.followups import standalone
 from memory.reader import Reader
 from memory.records import Hit, StoreError
-from memory.sentences import stated
+from memory.sentences import split, stated
 from memory.service import MemoryService
 from memory.words import terms, words
 from runtime.first import answers, chat, check, grammar, people, phrases, recount, wording
@@ -87,8 +87,7 @@ class Questions:
     async def _caution(self, turn: Turn, question: str) -> Plan:
         """Any allergy of whoever it is about comes first, whatever a model goes on to say."""
         found = await self._memory.recall(turn.user, ALLERGIES, min_score=0, facts_only=True, timezone=turn.zone)
-        theirs = [hit.memory for hit in found if _same_person(question, hit.memory.text)]
-        allergies = [each for each in theirs if set(terms(each.text)).intersection(terms(ALLERGIES))]
+        allergies = [hit.memory for hit in found if _allergy_of(question, hit.memory.text)]
         if not turn.has_deep:
             return recount.quoting(allergies, turn, CANNOT_JUDGE)
         plan = recount.quoting(allergies, turn) if allergies else Plan(wording.subject(question))
@@ -126,7 +125,11 @@ class Questions:
         return wording.sentence(wording.turned(text)) if borne_out else ""
 
 
-def _same_person(question: str, fact: str) -> bool:
+def _allergy_of(question: str, fact: str) -> bool:
+    """Whether the fact tells of an allergy of the person in the question."""
+    told = [part for part in split(fact) if set(terms(part)).intersection(terms(ALLERGIES))]
     if named := people.names(question):
-        return bool(named.intersection(words(fact)))
-    return bool(phrases.ABOUT_SELF.search(question) and people.aligned(question, fact))
+        return bool(told and named.intersection(words(fact)))
+    if not people.mentions_anyone(question):
+        told = [part for part in told if phrases.ABOUT_SELF.search(part) or not check.THIRD_PERSON.search(part)]
+    return bool(told and phrases.ABOUT_SELF.search(question) and people.aligned(question, fact))

@@ -20,6 +20,11 @@ _OPERATIONS: dict[str, Callable[[float, float], float]] = {
 }
 _NUMBER = r"(\d[\d,]{0,18}(?:\.\d+)?|[a-z]+(?:[ -][a-z]+)??)"
 _DAYS_AHEAD = {"day after tomorrow": 2, "tomorrow": 1, "today": 0, "tonight": 0, "yesterday": -1}
+_HOLIDAYS = {
+    "christmas eve": "24 December", "christmas": "25 December", "new year's eve": "31 December",
+    "new year": "1 January", "halloween": "31 October", "valentine's": "14 February",
+}  # fmt: skip
+_HOLIDAY = re.compile(rf"(?i)(?:^|(?<=\bon ))({'|'.join(_HOLIDAYS)})(?:'s)?(?: day)?\W*$")
 
 
 def worked_out(sum_: str) -> str | None:
@@ -38,6 +43,7 @@ def day_named(text: str, today: date) -> date | None:
     """The day that the text names. A weekday, or a date with no year, is the next one from `today`."""
     if relative := re.search("|".join(_DAYS_AHEAD), text.lower()):
         return today + timedelta(_DAYS_AHEAD[relative[0]])
+    text = _HOLIDAY.sub(lambda holiday: _HOLIDAYS[holiday[1].lower()], text)
     parts = values.take(text)[0].get("day", frozenset())
     if not any(part.endswith("day") or (part.isdigit() and len(part) < 3) for part in parts):
         return None

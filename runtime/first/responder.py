@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from llm_adapters.local import LocalModel
 
 LONGEST_COMMAND = 300
+WHICH_PART = "I'm not sure which part to change. Could you say the whole thing again?"
 GREETING = "Hello! What's on your mind?"
 
 
@@ -63,11 +64,12 @@ class Responder:
             return None
         asked_for_it = correction.misheard and sentences.asks(turn.last_line)
         for fact in [] if asked_for_it else (await last_told(self._memory, turn))[:1]:
-            if fact.role == "user" and not fact.superseded_by and (meant := correction.of(wording.tidy(fact.text))):
-                return Plan(wording.updated(meant), keep=meant, supersedes=(fact.id,))
+            mendable = fact.role == "user" and not fact.superseded_by
+            if mendable and (meant := correction.of(wording.tidy(fact.text))) is not None:
+                return Plan(wording.updated(meant), keep=meant, supersedes=(fact.id,)) if meant else Plan(WHICH_PART)
         kept = turn.last_kept()
         if not (meant := correction.of(kept.text if kept else turn.last_line)):
-            return None
+            return None if meant is None else Plan(WHICH_PART)
         plan = Plan(wording.sentence(f"Sorry, {wording.turned(wording.tidy(meant))}"), keep=meant)
         if sentences.asks(meant):
             plan = await self.plan(replace(turn, text=meant, history=(), last_used=()), trace)

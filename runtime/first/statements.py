@@ -42,7 +42,7 @@ class Statements:
     async def plan(self, turn: Turn, trace: Trace) -> Plan:
         said = wording.tidy(turn.text)
         supplied = await self._supplied(turn, said)
-        fact = supplied or _with_subject(said, turn.lines("user"))
+        fact = supplied or _called_off(turn) or _with_subject(said, turn.lines("user"))
         plan = Plan(deep="optional", keep=turn.text if fact == said else fact)
         hits = await look_up(self._memory, replace(turn, text=plan.keep), plan.keep, trace)
         if trace.gate == "FILLER":
@@ -53,6 +53,8 @@ class Statements:
             keep = turn.text if fact == said else f"{order[0]} {fact}"  # "never forget" says how long to keep it
             plan = replace(plan, opening=promise, keep=keep, always_keep=True)
             return Plan(NOT_OFF_RECORD) if turn.off_record else plan
+        if stock := "Bye" if phrases.FAREWELL.search(said) else "Thanks" if phrases.THANKS.fullmatch(said) else "":
+            return replace(plan, opening=wording.varied(await self._kinds.small_talk(stock), said, turn.last_reply))
         tone = await self._kinds.tone(fact) if phrases.ABOUT_SELF.search(fact) and not supplied else "plain"
         reaction = wording.varied(REACTIONS.get(tone, ("",)), fact, turn.last_reply)
         if hits and not turn.off_record and (outdated := await self._memory.would_replace(turn.user, plan.keep)):
@@ -98,6 +100,13 @@ def _with_subject(said: str, earlier: Sequence[str]) -> str:
         names_nobody = not (people.names(whole) or re.search(r"(?i)\b(my|our|the|an?|have)\b", whole))
         about, asides = (about, 1) if names_nobody and not asides else (whole, 0)
     return restated(said, about)
+
+
+def _called_off(turn: Turn) -> str:
+    """ "My haircut is cancelled.", from "Cancel that" after talk of when it is."""
+    bare = "It is cancelled."
+    whole = _with_subject(bare, turn.lines("user")) if phrases.fits(phrases.CALL_OFF, turn.text) else bare
+    return "" if whole == bare else whole
 
 
 def _mourning(turn: Turn, said: str) -> bool:

@@ -52,7 +52,7 @@ def bare_question(text: str) -> str:
     """Without "can you remind me"."""
     text = re.sub(r"(?i)^.*\b(?:tell|give|remind) me (?:of )?(?=(?:my|our) )", "What is ", tidy(text))
     text = re.sub(r"(?i)^who am i\W*$", "What is my name", text)
-    text = re.sub(r"(?i)^what .*\b(?:remind me|my reminders)\b.*", "What do I need to do", text)
+    text = re.sub(r"(?i)^what .*\b(?:remind me|reminding|reminded|my reminders)\b.*", "What do I need to do", text)
     text = re.sub(r"(?i)^(wh\w+) (?:was|is) (?:that|the) (.+) again\W*$", r"\1 is the \2", text)
     return sentence(_PREAMBLE.sub("", text).rstrip(".?!") + "?")
 

@@ -151,6 +151,14 @@ DIALOGUES = {
     "by name": (["My uncle Joe sails.", "My uncle is from Hull.", "Where is Joe from?"], "Your uncle is from Hull."),
     "grief goes on": (["My grandmother died.", "She was ninety."], "Take your time."),
     "a farewell in new words": (["Okay, I have to go, speak later."], "ye"),
+    "an hour beside a date": (["The gig is on the 4th of May at eight.", "Actually, make that nine."], "May at nine."),
+    "an unclear one is asked for": (["My room is 12 on floor 3.", "No wait, 4."], "which part to change"),
+    "cancel that": (["My massage is on Monday.", "Cancel that.", "When is my massage?"], "massage is cancelled."),
+    "a sold car": (["I drive a Fiat Panda.", "I sold the Fiat, I've got a Kia now.", "What do I drive?"], "Kia"),
+    "we is I too": (["We've moved to Haarlem.", "Where do I live?"], "You've moved to Haarlem."),
+    "a farewell is no fact": (["Okay I really have to run, bye now."], "Goodbye for now."),
+    "nor does it hide a question": (["What is my hat size? Bye."], "I don't know your hat size."),
+    "a new phone": (["I use an iPhone 8.", "I sold the iPhone, I have a Pixel now.", "What phone do I have?"], "Pixel"),
     "a sum": (["What's twelve plus nineteen?"], "That's 31."),
 }
 
@@ -159,6 +167,25 @@ DIALOGUES = {
 async def test_dialogue(server, user, name):
     said, expected = DIALOGUES[name]
     assert expected in (await chat(server, user, *said))[-1]
+
+
+async def test_one_persons_allergy_is_not_told_for_another(server, user):
+    await chat(server, user, "I'm travelling with Ivo. He's coeliac.", "I'm allergic to walnuts.")
+    mine, his, others = await chat(
+        server, user, "Can I eat pesto?", "Can Ivo eat pasta?", "Is Una allergic to anything?"
+    )
+    assert "walnuts" in mine and "coeliac" not in mine
+    assert "coeliac" in his and "walnuts" not in his
+    assert others == "I don't know if Una is allergic to anything."
+
+
+async def test_a_visit_is_told_whole_and_then_as_cancelled(server, user):
+    said = "The boiler engineer is coming on Tuesday between 8 and 12."
+    _, when, _, still = await chat(
+        server, user, said, "When is the boiler engineer coming?", "Cancel that.", "Is the engineer still coming?"
+    )
+    assert said in when and "don't know" not in when
+    assert still == "You told me the boiler engineer is cancelled."
 
 
 async def test_an_earlier_answer_is_quoted_only_on_its_own_subject(server, user):

@@ -81,6 +81,9 @@ def test_sums(sum_, result):
         ("the ninth of February", date(2028, 2, 9)),
         ("31 February", None),
         ("in April", None),
+        ("Christmas", date(2027, 12, 25)),
+        ("dinner on New Year's Eve.", date(2027, 12, 31)),
+        ("the Christmas party", None),
     ],
 )
 def test_a_named_day_is_the_next_one(text, day):
@@ -132,7 +135,8 @@ def test_a_supported_or_harmless_sentence_is_spoken(sentence):
         ("I like tea.", "No.", None),
         ("The plumber comes on Monday at nine.", "No wait, Tuesday.", "The plumber comes on Tuesday at nine."),
         ("She lives in York.", "Sorry, it's actually Leeds, not York.", "She lives in Leeds."),
-        ("I swim on Monday and run on Friday.", "No, Tuesday.", None),
+        ("I swim on Monday and run on Friday.", "No, Tuesday.", ""),
+        ("The gig is on the 4th at eight.", "No, the 5th.", "The gig is on the 5th at eight."),
         ("My van is red.", "No, thanks.", None),
         ("My van is red.", "Blue.", None),
     ],
