@@ -9,7 +9,9 @@ from memory.words import STOP_WORDS, terms
 
 _LONGEST = 80  # characters
 _PRONOUN = re.compile(r"(?i)\b(?:he|she|it|they|him|her|them|his|its|their|(?:there|that)(?=\W*$))\b")
-_POSSESSIVE = re.compile(r"(?i)(?:his|its|their|her) (?!(?:to|for|at|in|on|last|again|an?|the)\b)\w")
+_POSSESSIVE = re.compile(
+    r"(?i)(?:his|its|their|her) (?!(?:to|for|at|in|on|last|again|an?|the|about|if|when|now|today|tonight|tomorrow)\b)\w"
+)
 _EMPTY_IT = re.compile(
     r"(?i)\b(?:what (?:day|date|year)|^what time) is it\W*(?:today|now|in .*)?\W*$|\bit (?:\w+ )?(?:that|to)\b"
     r"|\bit(?:'s)? (?:cold|hot|warm|rain|snow)"

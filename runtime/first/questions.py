@@ -131,5 +131,5 @@ def _allergy_of(question: str, fact: str) -> bool:
     if named := people.names(question):
         return bool(told and named.intersection(words(fact)))
     if not people.mentions_anyone(question):
-        told = [part for part in told if phrases.ABOUT_SELF.search(part) or not check.THIRD_PERSON.search(part)]
+        told = [part for part in told if not check.THIRD_PERSON.match(part)]
     return bool(told and phrases.ABOUT_SELF.search(question) and people.aligned(question, fact))

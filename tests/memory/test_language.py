@@ -79,6 +79,7 @@ def test_what_is_stated(text, stated):
     [
         (["What is my dog called?", "Your dog is called Biscuit."], "And how old is he?", "how old is my dog?"),
         (["Ines is visiting in May."], "When is her birthday?", "When is Ines's birthday?"),
+        (["Ines is visiting in May."], "Should I ring her tomorrow?", "Should I ring Ines tomorrow?"),
         (["When is the team meeting?", "On Friday."], "Where is it?", "Where is the team meeting?"),
         (["Where does my sister live?", "In Oslo."], "What about my brother?", "Where does my brother live?"),
         (["What is my dog called?"], "What time is it?", "What time is it?"),

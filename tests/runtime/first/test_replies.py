@@ -1,6 +1,5 @@
 """What the real server and models reply, with no deep model."""
 
-import asyncio
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -11,10 +10,22 @@ import pytest
 
 from runtime.bench.caller import calling
 from tests.serving import chat, typed
+from tests.waiting import eventually
 
 
 def on_disk(server):
     return b"".join(path.read_bytes() for path in server.data.rglob("*") if path.is_file())
+
+
+def until_saved(server, user, lines):
+    """Hanging up does not wait for the store."""
+
+    def saved():
+        with closing(sqlite3.connect(server.data / "memory.sqlite")) as store:
+            [count] = store.execute("SELECT count(*) FROM lines WHERE user_id = ?", [user]).fetchone()
+        return count >= lines and not httpx2.get(f"{server.url}/stats", params={"user_id": user}).json()["pending"]
+
+    eventually(saved)
 
 
 async def test_a_fact_is_found_at_once_on_a_new_connection_and_questions_are_not_facts(server, user):
@@ -50,6 +61,7 @@ async def test_corrections_and_follow_ups_do_not_wait_for_a_store_that_is_busy(s
             assert "Thursday" in await typed(caller, "No wait, Thursday.")
             assert "3 pm" in await typed(caller, "What time?")
             assert "Thursday" in await typed(caller, "What day?")
+    until_saved(server, user, lines=8)
     [reply] = await chat(server, user, "When is my dentist appointment?")
     assert "Thursday" in reply and "Monday" not in reply
 
@@ -118,7 +130,7 @@ async def test_a_conversation_resumes_by_its_id(server, user):
     for text in ("What is my shoe size?", "Say that again."):
         async with calling(server.socket_url(user_id=user, conversation_id="one")) as caller:
             assert await typed(caller, text) == "I don't know your shoe size."
-        await asyncio.sleep(0.5)
+        until_saved(server, user, lines=2)
 
 
 DIALOGUES = {
@@ -170,7 +182,7 @@ async def test_dialogue(server, user, name):
 
 
 async def test_one_persons_allergy_is_not_told_for_another(server, user):
-    await chat(server, user, "I'm travelling with Ivo. He's coeliac.", "I'm allergic to walnuts.")
+    await chat(server, user, "I'm travelling with Ivo. He's coeliac so I cook.", "I'm allergic to walnuts.")
     mine, his, others = await chat(
         server, user, "Can I eat pesto?", "Can Ivo eat pasta?", "Is Una allergic to anything?"
     )
