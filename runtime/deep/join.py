@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 
+from memory import values
 from memory.words import terms, words
 from runtime.deep.invention import invents
 from runtime.first.check import CLAIMS_ACTION, NEGATION
@@ -16,7 +18,10 @@ _ABOUT_THEM = re.compile(
 )
 _SUPPOSING = re.compile(r"\?|\b(?:if|could|might|(?-i:may)|would|should|can|try|best|option|bet)\b", re.IGNORECASE)
 _AS_THE_USER = re.compile(r"(?:My|Our) (?!apolog|mistake|pleasure|guess|advice|suggest|best|memory|records|notes)")
-_AT_A_LOSS = re.compile(r"(?:(?:I'm )?[Ss]orry, (?:but )?)?I (?:don't|do not) know(.*)")
+_AT_A_LOSS = re.compile(
+    r"(?:(?:(?:I'm )?[Ss]orry|My apologies|No), (?:but )?)?"
+    r"I (?:don't|do not) (?:know|have (?:any |the )?(?:information|access|ability))(.*)"
+)
 
 
 class Join:
@@ -48,9 +53,9 @@ class Join:
         return self._beyond_first(sentence, plain, given)
 
     def _beside_the_point(self, plain: str) -> bool:
-        """An "I don't know" that is about nothing in this turn."""
-        at_a_loss = _AT_A_LOSS.fullmatch(plain)
-        return bool(at_a_loss and not set(terms(at_a_loss[1])).intersection(terms(self._asked)))
+        """An "I don't know" about nothing that was asked, or about what the first response has dealt with."""
+        at_a_loss, still_open = _AT_A_LOSS.fullmatch(plain), set(terms(self._asked)).difference(terms(self._said))
+        return bool(at_a_loss and still_open.isdisjoint(terms(at_a_loss[1])))
 
     def _beyond_first(self, sentence: str, plain: str, given: str) -> str:
         if not (new := set(terms(sentence)) - _RESTATING):
@@ -61,8 +66,9 @@ class Join:
         agrees = bool(NEGATION.search(plain)) == bool(NEGATION.search(self._said))
         if agrees and new <= old.union(terms(self._asked) if old & new else ()):
             return ""
-        # The same sentence with one thing changed is a correction, whether or not the model says so.
-        changes = (old - new and new - old) or not agrees
+        # The same sentence with another value or ending is a correction, whether or not the model says so.
+        answer = {*terms(self._said)[-1:], *terms(" ".join(chain(*values.take(self._said[1:])[0].values())))}
+        changes = ((answer & old) - new and new - old) or not agrees
         if changes and len(old & new) >= max(2, len(old) - 2) and len(new - old) <= 2 and not _OWNS_UP.match(sentence):
             return f"Sorry, actually: {sentence}" if new.issubset(terms(given)) else ""
         return sentence

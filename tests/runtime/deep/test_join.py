@@ -16,6 +16,7 @@ GIVEN = (
         ("My dog is called Biscuit, and he is three.", ""),
         ("I don't know that.", ""),
         ("I'm sorry, but I don't know your blood type.", ""),
+        ("I'm sorry, but I don't have any information about your dog.", ""),
         ("I don't know how old your dog is.", "I don't know how old your dog is."),
         ("The bins go out on Monday.", ""),
         ("Your dog is called Biscuit, and he is three.", "And he is three."),
@@ -25,13 +26,24 @@ GIVEN = (
     ],
 )
 def test_it_adds_or_corrects_but_does_not_repeat(sentence, kept):
-    join = Join("Who is my dog?", "Your dog is called Biscuit.", True, True, earlier=["The bins go out on Monday."])
+    join = Join(
+        "Who is my dog? How old?", "Your dog is called Biscuit.", True, True, earlier=["The bins go out on Monday."]
+    )
     assert join.news(sentence, GIVEN) == kept
     assert join.news(sentence, GIVEN) == ""
 
 
 def test_it_does_not_spell_out_a_short_answer():
     assert Join("Where does my aunt live?", "In Oslo.", True, True).news("Your aunt lives in Oslo.", "Oslo") == ""
+
+
+@pytest.mark.parametrize(
+    ("sentence", "corrects"),
+    [("Your car is a green Skoda.", False), ("You drive a blue Skoda.", True), ("You drive a green van.", True)],
+)
+def test_other_words_are_no_correction_but_another_value_is(sentence, corrects):
+    join = Join("What do I drive?", "You drive a green Skoda.", True, True)
+    assert join.news(sentence, f"{sentence} Skoda").startswith("Sorry, actually") == corrects
 
 
 def test_a_correction_needs_a_source():
