@@ -1,8 +1,8 @@
 """The values in a clause of which a thing has one at a time: its day, time, number, colour, place or name."""
 
 import re
+from importlib.resources import files
 
-from memory import places
 from memory.periods import MONTH, WEEKDAY
 from memory.words import terms, words
 
@@ -34,6 +34,22 @@ _PATTERNS = {kind: re.compile(rf"\b(?:{pattern})(?!\w)", re.IGNORECASE) for kind
 _PLACE = re.compile(r"(?:in|inside|under|behind|beside|by|on|at|next to) (?:the|my|our) (.+)", re.IGNORECASE)
 
 
+def _place_sizes() -> dict[frozenset[str], int]:
+    """0 for a country, 1 for a region, 2 for a large city: tzdata's, and the three paragraphs of places.txt."""
+    zones = files("tzdata").joinpath("zoneinfo")
+    countries, regions, cities = (
+        p.split(",") for p in files("memory").joinpath("places.txt").read_text().split("\n\n")
+    )
+    countries += re.findall(r"(?m)^\w\w\t([^(\n]+)", zones.joinpath("iso3166.tab").read_text("utf-8"))
+    cities += re.findall(r"(?m)^\w\w\t\S+\t\S+/(\w+)", zones.joinpath("zone.tab").read_text("utf-8"))
+    return {
+        frozenset(words(name)): size for size, names in ((2, cities), (1, regions), (0, countries)) for name in names
+    }
+
+
+PLACE_SIZES = _place_sizes()
+
+
 def take(predicate: str) -> tuple[Values, str]:
     """The values by kind, and the words that are left."""
     found: Values = {}
@@ -62,7 +78,7 @@ def differ(kind: str, old: frozenset[str], new: frozenset[str], announced: bool)
         return True
     if kind == "place":
         return not old & new or all(any(word[0].isdigit() or word in _WORTH for word in value) for value in (old, new))
-    return not old & new and places.SIZES.get(old) == places.SIZES.get(new)  # Camden may lie in London; Leeds cannot
+    return not old & new and PLACE_SIZES.get(old) == PLACE_SIZES.get(new)  # Camden may lie in London; Leeds cannot
 
 
 def _parts(value: str) -> frozenset[str]:

@@ -22,7 +22,7 @@ _MISHEARD = [
 ]
 _SECOND_THOUGHT = re.compile(
     rf"\W*(?P<no>{_NO}*)(?:(?:it's|it is|it was|that's|make that|it should be) (?:actually )?)?(?:on |at |in )?"
-    rf"(?:the )?(?P<right>(?:[\w':-]+ ){{0,3}}?[\w':-]+){_WRONG}",
+    rf"(?:the (?=\d))?(?P<right>(?:[\w':-]+ ){{0,3}}?[\w':-]+){_WRONG}",
     re.IGNORECASE,
 )
 

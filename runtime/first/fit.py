@@ -8,7 +8,8 @@ from memory.words import terms, words
 from runtime.first import people
 
 _WHEN = re.compile(
-    r"\b(when|after|before|between|every|during|since|until|once|daily|\w*(day|week|month|year|night|morning|evening|noon)\w*"
+    r"\b(when|after|before|between|every|during|since|until|once|daily"
+    r"|\w*(day|week|month|year|night|morning|evening|noon)\w*"
     r"|spring|summer|autumn|fall|winter|christmas|easter|breakfast|lunch\w*|dinner|bedtime|tomorrow|soon)\b",
     re.IGNORECASE,
 )

@@ -127,7 +127,7 @@ _IMPERSONAL = re.compile(
 GO_ON = _whole(r"tell me more|go on|(?:and |then )?what else|keep going|(?:tell me )?another(?: one)?|one more")
 FAREWELL = re.compile(r"(?:^|[,.!] )(?:(?:good)?bye|see you (?:later|soon|tomorrow))(?: now| for now| then)?\W*$", re.I)
 THANKS = _whole(r"(?:thanks|thank you)\b(?! to\b)(?!.*\b(?:i|my|we|our|wh\w+|how|me)\b).{0,40}")
-CALL_OFF = _whole(r"(?:(?:cancel (?:that|it)|(?:i'm|we're) not going(?: any ?more| after all)?)\b\W*)+")
+CALL_OFF = _whole(r"cancel (?:that|it)(?:\W+(?:i'm|we're) not going)?")
 CALL_ME = _whole(r"(?:you can |just )?call me (?P<name>(?-i:[A-Z])\w+)")
 ABOUT_SELF = re.compile(r"\b(?!(?-i:US|(?<=War )I)\b)(i|we|me|us|my|our|mine|ours)\b", re.IGNORECASE)
 

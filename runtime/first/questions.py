@@ -4,8 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING
 
+from memory import clauses
 from memory.followups import standalone
 from memory.reader import Reader
 from memory.records import Hit, StoreError
@@ -127,9 +129,9 @@ class Questions:
 
 def _allergy_of(question: str, fact: str) -> bool:
     """Whether the fact tells of an allergy of the person in the question."""
-    told = [part for part in split(fact) if set(terms(part)).intersection(terms(ALLERGIES))]
+    told = [part for part in chain(*map(clauses.split, split(fact))) if set(terms(part)) & set(terms(ALLERGIES))]
     if named := people.names(question):
         return bool(told and named.intersection(words(fact)))
     if not people.mentions_anyone(question):
-        told = [part for part in told if not check.THIRD_PERSON.match(part)]
+        told = [part for part in told if phrases.ABOUT_SELF.search(part) or not check.THIRD_PERSON.match(part)]
     return bool(told and phrases.ABOUT_SELF.search(question) and people.aligned(question, fact))

@@ -40,9 +40,11 @@ class Statements:
         self._memory, self._local, self._reader, self._kinds = memory, local, reader, kinds
 
     async def plan(self, turn: Turn, trace: Trace) -> Plan:
+        if off := _called_off(turn):  # worded so that nobody takes the booking itself to be cancelled
+            return Plan(f"I'll remember that {wording.turned(off)}", deep="optional", keep=off)
         said = wording.tidy(turn.text)
         supplied = await self._supplied(turn, said)
-        fact = supplied or _called_off(turn) or _with_subject(said, turn.lines("user"))
+        fact = supplied or _with_subject(said, turn.lines("user"))
         plan = Plan(deep="optional", keep=turn.text if fact == said else fact)
         hits = await look_up(self._memory, replace(turn, text=plan.keep), plan.keep, trace)
         if trace.gate == "FILLER":
@@ -105,7 +107,8 @@ def _with_subject(said: str, earlier: Sequence[str]) -> str:
 def _called_off(turn: Turn) -> str:
     """ "My haircut is cancelled.", from "Cancel that" after talk of when it is."""
     bare = "It is cancelled."
-    whole = _with_subject(bare, turn.lines("user")) if phrases.fits(phrases.CALL_OFF, turn.text) else bare
+    ours_to_note = phrases.fits(phrases.CALL_OFF, turn.text) and not (turn.has_tools or turn.off_record)
+    whole = _with_subject(bare, turn.lines("user")) if ours_to_note else bare
     return "" if whole == bare else whole
 
 

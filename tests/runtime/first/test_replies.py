@@ -171,6 +171,8 @@ DIALOGUES = {
     "a farewell is no fact": (["Okay I really have to run, bye now."], "Goodbye for now."),
     "nor does it hide a question": (["What is my hat size? Bye."], "I don't know your hat size."),
     "a new phone": (["I use an iPhone 8.", "I sold the iPhone, I have a Pixel now.", "What phone do I have?"], "Pixel"),
+    "absence is no cancelling": (["The fair is on Monday.", "I'm not going.", "When is the fair?"], "is on Monday."),
+    "an allergy on another's word": (["They said I'm allergic to sesame.", "Can I eat hummus?"], "sesame"),
     "a sum": (["What's twelve plus nineteen?"], "That's 31."),
 }
 

@@ -137,6 +137,7 @@ def test_a_supported_or_harmless_sentence_is_spoken(sentence):
         ("She lives in York.", "Sorry, it's actually Leeds, not York.", "She lives in Leeds."),
         ("I swim on Monday and run on Friday.", "No, Tuesday.", ""),
         ("The gig is on the 4th at eight.", "No, the 5th.", "The gig is on the 5th at eight."),
+        ("My key is in the hall.", "No, the kitchen, not the hall.", "My key is in the kitchen."),
         ("My van is red.", "No, thanks.", None),
         ("My van is red.", "Blue.", None),
     ],
