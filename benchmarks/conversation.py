@@ -115,7 +115,10 @@ async def hour(data, turns):
                 size = psutil.Process(server.process.pid).memory_info().rss / 1e9
                 report(f"after {start} turns, {(time.monotonic() - began) / 60:.0f} minutes, {size:.2f} GB", found)
                 for speech in other[start : start + turns // 3]:
-                    await first_sound(caller, speech)
+                    try:
+                        await first_sound(caller, speech)
+                    except TimeoutError:
+                        print("A turn got no reply.", flush=True)
 
 
 if __name__ == "__main__":
