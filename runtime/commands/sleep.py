@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 )
 @options.option("--deep-url", metavar="URL", help="The deep provider's address.")
 @options.option("--local-model", metavar="ID", help="The model to use otherwise.")
-@options.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), help="Where it runs.")
+@options.option("--device", type=options.DEVICES, help="Where it runs.")
 def command(user: str | None, light: bool, **flags: Any) -> None:
     """Consolidate the memory: merge repeats, and write summaries, notes and the core profile.
 

@@ -54,8 +54,10 @@ class Join:
 
     def _beside_the_point(self, plain: str) -> bool:
         """An "I don't know" about nothing that was asked, or about what the first response has dealt with."""
-        at_a_loss, still_open = _AT_A_LOSS.fullmatch(plain), set(terms(self._asked)).difference(terms(self._said))
-        return bool(at_a_loss and still_open.isdisjoint(terms(at_a_loss[1])))
+        if not (at_a_loss := _AT_A_LOSS.fullmatch(plain)):
+            return False
+        still_open = set(terms(self._asked)).difference(terms(self._said))
+        return still_open.isdisjoint(terms(at_a_loss[1]))
 
     def _beyond_first(self, sentence: str, plain: str, given: str) -> str:
         if not (new := set(terms(sentence)) - _RESTATING):

@@ -106,9 +106,9 @@ def _with_subject(said: str, earlier: Sequence[str]) -> str:
 
 def _called_off(turn: Turn) -> str:
     """ "My haircut is cancelled.", from "Cancel that" after talk of when it is."""
-    bare = "It is cancelled."
-    ours_to_note = phrases.fits(phrases.CALL_OFF, turn.text) and not (turn.has_tools or turn.off_record)
-    whole = _with_subject(bare, turn.lines("user")) if ours_to_note else bare
+    if turn.has_tools or turn.off_record or not phrases.fits(phrases.CALL_OFF, turn.text):
+        return ""
+    whole = _with_subject(bare := "It is cancelled.", turn.lines("user"))
     return "" if whole == bare else whole
 
 
