@@ -48,6 +48,11 @@ class Scheduler:
         self._thread = threading.Thread(target=self._serve, name="language-model", daemon=True)
         self._thread.start()
 
+    @property
+    def wanted(self) -> bool:
+        """Whether a live job is waiting, so that a long background one can give way."""
+        return bool(self._live) or self._closed
+
     def submit(self, work: Callable[[], T], *, background: bool = False) -> Future[T]:
         """Queue `work` from any thread."""
         job = _Job(work)

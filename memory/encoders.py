@@ -14,6 +14,8 @@ from huggingface_hub import cached_assets_path
 from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
+from llm_adapters import lora
+
 Floats = NDArray[np.float32]
 Text = str | tuple[str, str]
 
@@ -27,8 +29,8 @@ _WORKERS = ThreadPoolExecutor(min(4, os.cpu_count() or 1), thread_name_prefix="e
 class Encoder:
     """Safe to call from any thread. Its calls block, so keep them off the event loop."""
 
-    def __init__(self, model: str, max_tokens: int) -> None:
-        folder = _converted(model)
+    def __init__(self, model: str, max_tokens: int, adapter: Path | None) -> None:
+        folder = _converted(model, adapter)
         self.config = json.loads((folder / "config.json").read_text())
         self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self.tokenizer.no_padding()
@@ -76,9 +78,9 @@ class Encoder:
 
 
 @cache
-def load(model: str, max_tokens: int = 256) -> Encoder:
+def load(model: str, max_tokens: int = 256, adapter: Path | None = None) -> Encoder:
     """The process's one copy of a hub model. Only the first use on a machine needs the network."""
-    return Encoder(model, max_tokens)
+    return Encoder(model, max_tokens, adapter)
 
 
 def embed(texts: Sequence[str]) -> Floats:
@@ -86,8 +88,8 @@ def embed(texts: Sequence[str]) -> Floats:
     return load(DENSE_MODEL).embed([text[:2000] for text in texts])
 
 
-def _converted(model: str) -> Path:
-    folder = cached_assets_path("clarion", namespace="int8-v1", subfolder=model)
+def _converted(model: str, adapter: Path | None) -> Path:
+    folder = cached_assets_path("clarion", namespace="int8-v1", subfolder=lora.identity(model, adapter))
     with FileLock(folder / "lock"):
         if not (folder / "model.onnx").exists():
             from huggingface_hub import hf_hub_download
@@ -98,7 +100,7 @@ def _converted(model: str) -> Path:
             for name in ("config.json", "tokenizer.json"):
                 (folder / name).write_bytes(Path(hf_hub_download(model, name)).read_bytes())
             weights = load_file(hf_hub_download(model, "model.safetensors"))
-            graph = build(weights, json.loads((folder / "config.json").read_text()))
+            graph = build(lora.merged(weights, adapter) if adapter else weights, json.loads((folder / "config.json").read_text()))
             (folder / "partial").write_bytes(graph.SerializeToString())
             (folder / "partial").replace(folder / "model.onnx")
     return folder

@@ -16,6 +16,7 @@ fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth""".sp
 _WORTH = {word: n for names in (_SMALL, _ORDINALS) for n, word in enumerate(names)} | {
     word: 20 + 10 * n for n, word in enumerate(_TENS)
 }
+_SCALES = ("hundred", "thousand", "million")
 _DIGIT = rf"(?:\d+(?:[.,:]\d+)*(?:st|nd|rd|th|k)?|{'|'.join(_WORTH)}|thirtieth|hundred|thousand)"
 _NUMBER = rf"{_DIGIT}(?:[ -]{_DIGIT}\b)*"
 _MERIDIEM = r"(?: ?(?:[ap]\.?m\b\.?|o'clock))"
@@ -63,6 +64,12 @@ def take(predicate: str) -> tuple[Values, str]:
 def each(kind: str, text: str) -> list[frozenset[str]]:
     """The values of one kind, kept apart."""
     return [_parts(value) for value in _PATTERNS[kind].findall(text)]
+
+
+def spelt_numbers(text: str) -> set[str]:
+    """The numbers that are written as words, in digits. "Hundred" and "thousand" stay words."""
+    spelt = " ".join(word if word in _WORTH or word in _SCALES else "and" for word in words(text))
+    return set(_parts(spelt)) - {"and"}
 
 
 def place(complement: str) -> Values:

@@ -1,0 +1,164 @@
+"""Drawing the facts out of memories while nobody waits, and relating each to what is known.
+
+The queue is the database itself: whatever has no vectors from the finder. Those are its passages', then its facts'.
+"""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sqlalchemy import ColumnElement, exists, func, select
+
+from llm_adapters.trained import TrainedModel
+from memory import facts, queries, ranking, sentences, store
+from memory.database import EVERYONE, Database, Scope
+from memory.encoders import Floats
+from memory.indexes import Indexes
+from memory.language import finder, stating
+from memory.language.passages import passages
+from memory.language.stating import Relation
+from memory.records import Fact, Idle, Memory
+from memory.schema import memories, vectors
+
+_FRESH = 6  # of a user's latest memories, which go first and which a search may wait for
+_BATCH = 8
+_MOST_PASSAGES = 40
+_NEAR_MEMORIES, _RIVALS, _NEAR = 6, 3, 0.45  # the last is a cosine
+_LONGEST_REPLACED = 400  # characters; a longer memory says more than its facts do
+
+
+@dataclass(frozen=True)
+class _Rival:
+    """A known fact that the new one, at `place` among its memory's, may bear on."""
+
+    place: int
+    fact: Fact
+    is_earlier: bool
+
+
+class Drawing:
+    def __init__(self, database: Database, indexes: Indexes, model: TrainedModel, idle: Idle) -> None:
+        self._database, self._indexes, self._model, self._idle = database, indexes, model, idle
+        self._fresh: dict[str, list[int]] = {}
+        self.woken = asyncio.Event()
+
+    def note(self, user: str, memory_id: int) -> None:
+        self._fresh[user] = [*self._fresh.get(user, ()), memory_id][-_FRESH:]
+        self.woken.set()
+
+    async def pending(self, user: str) -> int:
+        if count := await self._database.read(user, _count):
+            self.woken.set()
+        return count
+
+    async def catch_up(self, user: str | None = None, *, background: bool = False) -> None:
+        """Draw what this process has just stored, for one user or for all, in the order it was said."""
+        for each in [user] if user else [*self._fresh]:
+            while fresh := self._fresh.get(each):
+                await self._draw(each, await self._database.read(each, _waiting, fresh[:1]), background)
+                self._fresh[each] = [i for i in self._fresh.get(each, ()) if i != fresh[0]]
+            self._fresh.pop(each, None)
+
+    async def run(self, user: str | None = None) -> int:
+        """Draw all that waits, the newest first, and count it. Cancelling keeps what was finished."""
+        await self.catch_up(user, background=True)
+        queue, done = await self._database.read(EVERYONE, _queue, user), 0
+        for owner, ids in queue.items():
+            for batch in queries.batches(ids, _BATCH):
+                await self._idle()
+                await self.catch_up(user, background=True)
+                async with self._database.claim(f"draw {owner}") as ours:
+                    if not ours:
+                        break
+                    await self._draw(owner, waiting := await self._database.read(owner, _waiting, batch), True)
+                    done += len(waiting)
+        return done
+
+    async def _draw(self, user: str, batch: Sequence[Memory], background: bool) -> None:
+        # A memory that has its facts lacks only its vectors. What a document says is not the user's to state.
+        known = await self._database.read(user, facts.of, [memory.id for memory in batch])
+        spoken = [memory for memory in batch if memory.role != "document" and memory.id not in known]
+        found = await stating.draw(self._model, [sentences.told(memory) for memory in spoken], background)
+        drawn = {memory.id: texts for memory, texts in zip(spoken, found, strict=True)}
+        for memory in batch:
+            new, pieces = drawn.get(memory.id, []), passages(sentences.told(memory) or memory.text)[:_MOST_PASSAGES]
+            old = [fact.text for fact in known.get(memory.id, ())]
+            embedded = await asyncio.to_thread(finder.embed, [*pieces, *old, *new])
+            rivals = await self._database.read(user, self._rivals, memory, embedded[len(pieces) :]) if new else []
+            pairs = [(r.fact.text, new[r.place]) if r.is_earlier else (new[r.place], r.fact.text) for r in rivals]
+            relations = await stating.relate(self._model, pairs, background)
+            await self._database.write(user, _keep, memory, new, embedded, [*zip(rivals, relations, strict=True)])
+
+    def _rivals(self, scope: Scope, memory: Memory, embedded: Floats) -> list[_Rival]:
+        """The same speaker's nearest facts: those said earlier that still stand, and any said later."""
+        with self._indexes.current(scope) as index:
+            others = index["alive"] & index["drawn"] & (index["speaker"] == index.speakers.get(memory.speaker))
+            others &= index["current"] | (index["said_at"] >= int(memory.said_at.timestamp()))
+            scores = (np.nan_to_num(index.finder.scores(vector, others)) for vector in embedded)
+            near = {int(index["id"][row]) for each in scores for row in ranking.best(each, each > _NEAR, _NEAR_MEMORIES)}
+        sources, theirs, candidates = queries.by_id(scope, near - {memory.id}), facts.of(scope, near), []
+        for source_id, chunks in _vectors(scope, [i for i in sources if i in theirs]).items():
+            is_earlier = (sources[source_id].said_at, source_id) < (memory.said_at, memory.id)
+            for fact, vector in zip(theirs[source_id], chunks[-len(theirs[source_id]) :], strict=True):
+                if not is_earlier or (fact.stands and not memory.superseded_by):
+                    candidates.append((fact, is_earlier, embedded @ vector))
+        return [
+            _Rival(place, fact, is_earlier)
+            for place in range(len(embedded))
+            for fact, is_earlier, cosines in sorted(candidates, key=lambda each: -each[2][place])[:_RIVALS]
+            if cosines[place] > _NEAR
+        ]
+
+
+def _keep(
+    scope: Scope, memory: Memory, texts: list[str], embedded: Floats, ties: list[tuple[_Rival, Relation | None]]
+) -> None:
+    if not (_waiting(scope, [memory.id]) and queries.unchanged(scope, [memory])):
+        return  # drawn, forgotten or reworded while the model was writing
+    new = facts.add(scope, memory.id, texts)
+    store.attach(scope, memory.id, finder.identity(), embedded)
+    store.change(scope, [memory.id])
+    still = {fact.id for each in facts.of(scope, {rival.fact.memory_id for rival, _ in ties}).values() for fact in each}
+    for rival, relation in ties:
+        if relation and rival.fact.id in still:
+            earlier, later = (rival.fact, new[rival.place]) if rival.is_earlier else (new[rival.place], rival.fact)
+            facts.tie(scope, earlier, relation, later)
+            _supersede_if_spent(scope, queries.one(scope, earlier.memory_id), later.memory_id)
+
+
+def _supersede_if_spent(scope: Scope, memory: Memory, successor: int) -> None:
+    held = facts.of(scope, [memory.id])[memory.id]
+    if any(fact.outdated for fact in held):
+        store.drop_derived(scope, [memory.id])
+    if all(fact.outdated for fact in held) and not memory.superseded_by and len(memory.text) <= _LONGEST_REPLACED:
+        store.supersede(scope, [memory.id], successor)
+
+
+def _undrawn() -> ColumnElement[bool]:
+    return memories.c.is_fact & ~exists().where(
+        vectors.c.memory_id == memories.c.id, vectors.c.model == finder.identity()
+    )
+
+
+def _count(scope: Scope) -> int:
+    return int(scope.connection.execute(queries.own(scope, func.count()).where(_undrawn())).scalar_one())
+
+
+def _queue(scope: Scope, user: str | None) -> dict[str, list[int]]:
+    query = select(memories.c.user_id, memories.c.id).where(_undrawn()).order_by(*queries.NEWEST_FIRST)
+    found: dict[str, list[int]] = {}
+    for owner, memory_id in scope.connection.execute(query.where(memories.c.user_id == user) if user else query):
+        found.setdefault(owner, []).append(memory_id)
+    return found
+
+
+def _waiting(scope: Scope, ids: Sequence[int]) -> list[Memory]:
+    undrawn = scope.connection.scalars(select(memories.c.id).where(memories.c.id.in_(ids), _undrawn())).all()
+    return sorted(queries.by_id(scope, undrawn).values(), key=lambda memory: (memory.said_at, memory.id))
+
+
+def _vectors(scope: Scope, ids: Sequence[int]) -> dict[int, Floats]:
+    query = select(vectors).where(vectors.c.memory_id.in_(ids), vectors.c.model == finder.identity())
+    rows = scope.connection.execute(query)
+    return {row.memory_id: np.frombuffer(row.data, np.float16).reshape(row.shape).astype(np.float32) for row in rows}

@@ -1,0 +1,94 @@
+"""The facts that were drawn from memories. Each belongs to one memory, and goes when that is erased or reworded."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from sqlalchemy import ColumnElement, Select, delete, func, insert, or_, select, update
+
+from memory import queries
+from memory.database import Scope
+from memory.records import OUTDATING, Belief, Fact
+from memory.schema import drawn_facts, memories
+
+_FACT = drawn_facts.c
+_STANDS = or_(
+    _FACT.relation.is_(None), _FACT.relation == "may replace", (_FACT.relation == "repeats") & _FACT.later_id.is_(None)
+)
+
+
+def of(scope: Scope, memory_ids: Iterable[int]) -> dict[int, list[Fact]]:
+    """Each memory's, in the order they were drawn."""
+    found = defaultdict(list)
+    for fact in _where(scope, _FACT.memory_id, memory_ids):
+        found[fact.memory_id].append(fact)
+    return found
+
+
+def later(scope: Scope, facts: Iterable[Fact]) -> list[Fact]:
+    """Those that followed these and have not been erased."""
+    return _where(scope, _FACT.id, {fact.later_id for fact in facts if fact.later_id})
+
+
+def latest(scope: Scope, fact: Fact) -> Fact | None:
+    """The end of the chain of facts that outdated this one. None if that has been erased."""
+    while fact.outdated:  # a later fact was said later, so there is no circle
+        if not (following := later(scope, [fact])):
+            return None
+        fact = following[0]
+    return fact
+
+
+def current(scope: Scope, limit: int, offset: int = 0) -> tuple[int, list[Belief]]:
+    """How many stand, and a page of them, the latest first."""
+    total = scope.connection.execute(_standing(scope, func.count())).scalar_one()
+    page = _standing(scope, _FACT.id).order_by(*queries.NEWEST_FIRST, _FACT.id).limit(limit).offset(min(offset, total))
+    order = list(scope.connection.scalars(page))
+    found = {fact.id: fact for fact in _where(scope, _FACT.id, order)}
+    cited = {fact.id: [fact.memory_id] for fact in found.values()}
+    step = {fact_id: fact_id for fact_id in found}  # from each repeat to the fact that stands for it
+    while step:
+        repeats = [fact for fact in _where(scope, _FACT.later_id, step) if fact.relation == "repeats"]
+        step = {fact.id: step[fact.later_id or 0] for fact in repeats}
+        for fact in repeats:
+            cited[step[fact.id]].append(fact.memory_id)
+    sources = queries.by_id(scope, {memory_id for ids in cited.values() for memory_id in ids})
+    return total, [Belief(found[i], [sources[m] for m in cited[i] if m in sources]) for i in order if i in found]
+
+
+def add(scope: Scope, memory_id: int, texts: Sequence[str]) -> list[Fact]:
+    adding = insert(drawn_facts).values(user_id=scope.user, memory_id=memory_id).returning(_FACT.id)
+    return [Fact(scope.connection.execute(adding, {"text": text}).scalar_one(), memory_id, text) for text in texts]
+
+
+def tie(scope: Scope, earlier: Fact, relation: str, following: Fact) -> None:
+    """What outdates a fact outdates its repeats too. Nothing overrules a fact's being outdated."""
+    if not any(each.outdated for each in _where(scope, _FACT.id, [earlier.id])):
+        tying = update(drawn_facts).where(_FACT.id == earlier.id)
+        scope.connection.execute(tying.values(relation=relation, later_id=following.id))
+    for each in _where(scope, _FACT.later_id, [earlier.id]) if relation in OUTDATING else ():
+        if each.relation == "repeats":
+            tie(scope, each, relation, following)
+
+
+def revive(scope: Scope, memory_ids: Iterable[int]) -> None:
+    """Whatever these memories' facts outdated holds again."""
+    for batch in queries.batches(fact.id for fact in _where(scope, _FACT.memory_id, memory_ids)):
+        scope.connection.execute(update(drawn_facts).where(_FACT.later_id.in_(batch)).values(relation=None, later_id=None))
+
+
+def drop(scope: Scope, memory_id: int) -> None:
+    scope.connection.execute(delete(drawn_facts).where(_FACT.memory_id == memory_id))
+
+
+def _standing(scope: Scope, column: ColumnElement[int]) -> Select[int]:
+    mine = (_FACT.user_id == scope.user, _STANDS, memories.c.superseded_by.is_(None))
+    return select(column).select_from(drawn_facts.join(memories)).where(*mine)
+
+
+def _where(scope: Scope, column: ColumnElement[int], values: Iterable[int]) -> list[Fact]:
+    return [
+        Fact(row.id, row.memory_id, row.text, row.relation, row.later_id)
+        for batch in queries.batches(values)
+        for row in scope.connection.execute(select(drawn_facts).where(column.in_(batch)).order_by(_FACT.id))
+        if row.user_id == scope.user
+    ]
