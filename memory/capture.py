@@ -4,16 +4,15 @@ import asyncio
 import itertools
 import logging
 from collections import OrderedDict
-from collections.abc import Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Any
 
 from memory import durability, envelope, forgetting, gate, periods, queries, sentences, store, words
 from memory.database import Scope
 from memory.drafts import Draft
 from memory.encoders import Floats
-from memory.records import Exchange, InvalidInput, Memory, NewMemory, StoreError
+from memory.records import DERIVED, Exchange, InvalidInput, Memory, NewMemory, StoreError
 
 log = logging.getLogger(__name__)
 
@@ -29,13 +28,16 @@ def utterance(exchange: Exchange) -> NewMemory | None:
     """What the user said, to be kept unless the gate calls it filler. A bare answer is kept with its question."""
     if not (text := envelope.unwrap(exchange.said)):
         return None
-    said_at = periods.local(exchange.said_at or datetime.now(UTC), exchange.timezone)
     metadata = {}
     if _answers(text, exchange.asked):
         metadata["asked"] = question = sentences.split(exchange.asked)[-1][-300:]
         text = f"Asked “{question.rstrip('?')}”, I answered: {text}"
     lasting = durability.asked_for(text) if exchange.always else "standard"
-    return NewMemory(text, "user", exchange.conversation_id, said_at, metadata, lasting)
+    return NewMemory(text, "user", exchange.conversation_id, time_of(exchange), metadata, lasting)
+
+
+def time_of(exchange: Exchange) -> datetime:
+    return periods.local(exchange.said_at or datetime.now(UTC), exchange.timezone)
 
 
 def _answers(text: str, asked: str) -> bool:
@@ -47,36 +49,37 @@ def _answers(text: str, asked: str) -> bool:
     return said[0] not in ("i", "my", "we", "our") or not words.terms(text)
 
 
-@dataclass(frozen=True)
-class Kept:
-    """An exchange, ready to write."""
-
-    said: Draft
-    reply: Draft | None
-    vectors: Floats
-    used: list[int]
-    replaces: list[int]
+def keep_said(scope: Scope, said: Draft, vector: Floats, replaces: list[int]) -> Memory:
+    if memory := store.repeated(scope, said, anywhere=True):
+        return store.reaffirm(scope, memory, said, replaces)
+    return queries.one(scope, store.add(scope, said, vector, replaces))
 
 
-def keep(scope: Scope, kept: Kept) -> Memory:
-    if memory := store.repeated(scope, kept.said, anywhere=True):
-        memory = store.reaffirm(scope, memory, kept.said, kept.replaces)
-    else:
-        memory = queries.one(scope, store.add(scope, kept.said, kept.vectors[0], kept.replaces))
-    if kept.reply and not forgetting.any_forgotten(scope, kept.used):
-        sources = [memory, *queries.by_id(scope, kept.used).values()]
-        known = _FRAMING.union(*(words.terms(source.text) for source in sources))
-        if set(kept.reply.row["terms"].split()) - known and not store.repeated(scope, kept.reply, anywhere=True):
-            derived = replace(kept.reply.new, drew_on=[source.id for source in sources])
-            store.add(scope, replace(kept.reply, new=derived), kept.vectors[1])
-    return memory
+def keep_reply(scope: Scope, reply: Draft, vector: Floats, used: Sequence[int], given: Sequence[int]) -> Memory | None:
+    """Kept only if it adds to what it `used`, and tied to all that it may have come from."""
+    ties = ties_of(scope, reply.new.text, used, given)
+    known = _FRAMING.union(*(words.terms(source.text) for source in queries.by_id(scope, used).values()))
+    if forgetting.any_forgotten(scope, ties) or not set(reply.row["terms"].split()) - known:
+        return None
+    if same := store.repeated(scope, reply, anywhere=True):
+        return same
+    return queries.one(scope, store.add(scope, replace(reply, new=replace(reply.new, drew_on=ties)), vector))
 
 
-@dataclass(frozen=True)
-class _Capture:
+def ties_of(scope: Scope, text: str, used: Sequence[int], given: Sequence[int]) -> list[int]:
+    """The memories that these words are forgotten with. Sleep rewrites its notes, so their sources stand for them."""
+    notes = [memory for memory in queries.by_id(scope, [*used, *given]).values() if memory.role == DERIVED]
+    behind = [source.id for note in notes for source in queries.sources(scope, note.id)]
+    return list(dict.fromkeys([*used, *forgetting.drawn_on(scope, text, [*given, *behind])]))
+
+
+@dataclass(eq=False)
+class Held:
+    """A provisional id, which lasts through failed attempts. `memory` is provisional too, until it is committed."""
+
     user: str
+    id: int
     memory: Memory | None
-    task: asyncio.Task[Memory | None]
 
 
 class Captures:
@@ -84,28 +87,32 @@ class Captures:
 
     def __init__(self) -> None:
         self._ids = itertools.count(-1, -1)
-        self._running: dict[int, _Capture] = {}
+        self._held: dict[int, Held] = {}
+        self._running: dict[asyncio.Task[Memory | None], Held] = {}
         self._saved_as: OrderedDict[tuple[str, int], int] = OrderedDict()
 
-    def start(
-        self, user: str, new: NewMemory | None, saving: Coroutine[Any, Any, Memory | None]
-    ) -> asyncio.Task[Memory | None]:
+    def hold(self, user: str, new: NewMemory | None) -> Held:
+        """Recall finds it until it is committed or released."""
         provisional, memory = next(self._ids), None
         if new and new.said_at and gate.by_rule(new.text) is not False:
             memory = Memory(provisional, new.text, new.role, new.session_id, new.said_at, new.metadata, new.durability)
-        task = asyncio.create_task(self._run(user, provisional, self.tasks(user), saving))
-        self._running[provisional] = _Capture(user, memory, task)
-        task.add_done_callback(lambda _: self._finished(provisional))
+        held = self._held[provisional] = Held(user, provisional, memory)
+        return held
+
+    def release(self, held: Held) -> None:
+        self._held.pop(held.id, None)
+
+    def start(self, held: Held, saving: Callable[[], Awaitable[Memory | None]]) -> asyncio.Task[Memory | None]:
+        task = asyncio.create_task(self._run(held, self.tasks(held.user), saving))
+        self._running[task] = held
+        task.add_done_callback(self._finished)
         return task
 
     def tasks(self, user: str | None = None) -> list[asyncio.Task[Memory | None]]:
-        return [capture.task for capture in self._running.values() if user in (None, capture.user)]
+        return [task for task, held in self._running.items() if user in (None, held.user)]
 
     def unsaved(self, user: str) -> list[Memory]:
-        return [c.memory for c in self._running.values() if c.user == user and c.memory and not c.task.done()]
-
-    def outcome(self, task: asyncio.Task[Memory | None]) -> Memory | None:
-        return task.result() if task.done() else next(c.memory for c in self._running.values() if c.task is task)
+        return [held.memory for held in self._held.values() if held.user == user and held.memory]
 
     def current(self, user: str, ids: Iterable[int]) -> list[int]:
         """The same memories, by their real ids if they have them yet."""
@@ -118,27 +125,25 @@ class Captures:
     async def settled(self, user: str, ids: Iterable[int]) -> list[int]:
         """The same memories by their real ids, waiting for the commit of any that need it."""
         ids = list(ids)
-        if waiting := [self._running[i].task for i in ids if i in self._running]:
+        if waiting := [task for task, held in self._running.items() if held.id in ids]:
             await asyncio.wait(waiting)
         return [real for real in self.current(user, ids) if real > 0]
 
     async def _run(
-        self, user: str, provisional: int, earlier: list[Any], saving: Coroutine[Any, Any, Memory | None]
+        self, held: Held, earlier: list[asyncio.Task[Memory | None]], saving: Callable[[], Awaitable[Memory | None]]
     ) -> Memory | None:
-        try:
-            if earlier:
-                await asyncio.wait(earlier)
-            memory = await saving
-        finally:
-            saving.close()
-        if memory:
-            self._saved_as[user, provisional] = memory.id
+        if earlier:
+            await asyncio.wait(earlier)
+        held.memory = await saving()
+        self.release(held)
+        if held.memory:
+            self._saved_as[held.user, held.id] = held.memory.id
             if len(self._saved_as) > _REMEMBERED:
                 self._saved_as.popitem(last=False)
-        return memory
+        return held.memory
 
-    def _finished(self, provisional: int) -> None:
-        task = self._running.pop(provisional).task
+    def _finished(self, task: asyncio.Task[Memory | None]) -> None:
+        del self._running[task]
         if not task.cancelled() and (error := task.exception()):
             log.error(
                 "Capturing an exchange failed: %s",

@@ -45,18 +45,21 @@ class Writer:
             await asyncio.gather(embedding, return_exceptions=True)
         return added
 
-    async def keep(self, user: str, new: NewMemory, exchange: Exchange) -> Memory:
-        def prepare(scope: Scope) -> capture.Kept:
-            said, vector, replaced = self._prepare(scope, new)
-            said.row["untagged"] = True
-            replaces, reply = [*exchange.supersedes, *(memory.id for memory in replaced)], None
-            if gate.by_rule(text := envelope.unwrap(exchange.reply)[:MAX_TEXT]) is not False:
-                reply = drafts.draft(NewMemory(text, "assistant", new.session_id, new.said_at))
-                reply.row["untagged"] = True
-            vectors = np.stack([vector, *(embed([reply]) if reply else ())])
-            return capture.Kept(said, reply, vectors, list(exchange.used), replaces)
+    async def keep(self, user: str, new: NewMemory, supersedes: Sequence[int]) -> Memory:
+        said, vector, replaced = await self._database.read(user, self._prepare, new)
+        said.row["untagged"] = True
+        replaces = [*supersedes, *(memory.id for memory in replaced)]
+        return await self._database.write(user, capture.keep_said, said, vector, replaces)
 
-        return await self._database.write(user, capture.keep, await self._database.read(user, prepare))
+    async def keep_reply(self, user: str, exchange: Exchange) -> Memory | None:
+        """`exchange.used` has the memory of what was said, too."""
+        if gate.by_rule(text := envelope.unwrap(exchange.reply)[:MAX_TEXT]) is False:
+            return None
+        new = NewMemory(text, "assistant", exchange.conversation_id, capture.time_of(exchange))
+        reply = await asyncio.to_thread(drafts.draft, new)
+        reply.row["untagged"] = True
+        [vector] = await asyncio.to_thread(embed, [reply])
+        return await self._database.write(user, capture.keep_reply, reply, vector, exchange.used, exchange.given)
 
     async def would_replace(self, user: str, text: str) -> list[Memory]:
         def find(scope: Scope) -> list[Memory]:

@@ -1,8 +1,6 @@
 """One caller's conversation. It knows no wire format: a frontend calls its methods and translates its events."""
 
 import asyncio
-import logging
-import traceback
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
@@ -12,10 +10,11 @@ from typing import Any
 from memory.records import StoreError
 from runtime import events
 from runtime.call import Caller, Options, Refused
+from runtime.duties import Duties
 from runtime.events import Emit
-from runtime.first.plan import Erasure, Plan, Turn
+from runtime.first.plan import Turn
 from runtime.floor import Floor
-from runtime.history import History, Item
+from runtime.history import History, Item, messages
 from runtime.record import Record
 from runtime.reply import Reply
 from runtime.services import NO_DEEP, Services
@@ -23,22 +22,20 @@ from runtime.trace import Trace, now
 from voice.audio import RATE, resample
 from voice.endpoint import rejoined
 
-log = logging.getLogger(__name__)
-
 
 @asynccontextmanager
 async def converse(
-    services: Services, caller: Caller, emit: Emit, hang_up: Callable[[], None] | None = None
+    services: Services, caller: Caller, emit: Emit, hang_up: Callable[[], None] | None = None, resumed: bool = False
 ) -> AsyncIterator["Conversation"]:
     """Raises `Refused` if the server is full. Leaving stops all the work, and keeps what was said.
 
-    `hang_up` is called between two turns if the server is stopping.
+    `hang_up` is called between two turns if the server is stopping. `resumed` is as for `Conversation.join`.
     """
     with services.seat():
         async with asyncio.TaskGroup() as tasks:
             conversation = Conversation(services, caller, emit, tasks)
             try:
-                await conversation.join(caller)
+                await conversation.join(caller, resumed=resumed)
                 with services.stopping.waits_for(conversation.replying, hang_up):
                     yield conversation
             finally:
@@ -52,12 +49,10 @@ class Conversation:
         self.trace = Trace(caller.user, caller.conversation_id)
         self.silent_at = float("-inf")
         self._services, self._emit, self._group = services, emit, tasks
-        self._record = Record(services.memory, caller, self._not_saved)
+        self._open(caller)
         self._draft: Reply | None = None
         self._tasks: dict[object, asyncio.Task[None]] = {}
-        self._to_confirm: Erasure | None = None
         self._waiting = False
-        self._asked: list[Item] = []
         self._floor = Floor(self, services, tasks, emit)
         self.configure(self.options)
 
@@ -68,32 +63,58 @@ class Conversation:
     def replying(self) -> bool:
         return bool(self.reply or self._draft) or now() < self.silent_at
 
-    async def join(self, caller: Caller) -> None:
-        """Take up that caller's conversation where it was left."""
+    async def join(self, caller: Caller, off_record: bool | None = None, resumed: bool = True) -> None:
+        """Take up that caller's conversation where it was left: off the record if it was, or if `off_record` says so.
+
+        So is one that may be `resumed` and cannot be read.
+        """
         await self.leave()
-        self.caller, self._record = caller, Record(self._services.memory, caller, self._not_saved)
-        self.trace, self._to_confirm = Trace(caller.user, caller.conversation_id), None
+        self._open(caller)
         self._floor.listener.hints = ()
-        await self._record.load()
+        try:
+            left_off = await self._record.load()
+        except StoreError:
+            left_off = resumed
+        asked = self.options.off_record if off_record is None else off_record
+        self.configure(replace(self.options, off_record=left_off or asked))
         self._spawn("warm", self._warm())
 
     async def leave(self) -> None:
         self._waiting = False
         self._floor.clear()
         if self.reply:
-            self._finish(self.reply, "cancelled", "client_cancelled")
+            self.cancel()
+        expects_reply = self.options.create_response or self.options.detection.mode == "manual"
+        if expects_reply and any(item.spoken for item in self.history.unanswered()):
+            self.respond()  # only so that the turn is planned, and kept
+            self.cancel()
         for task in self._tasks.values():
             task.cancel()
-        await self._record.flush()
+        await self._duties.finish()
 
     def configure(self, options: Options) -> None:
         self._services.check(options)
         self.withdraw()
+        if options.off_record != self.options.off_record:
+            self.history.drop_unkept()
+        if options.off_record:
+            self._floor.go_off_record(from_its_start=False)
+        self._record.switch(options.off_record)
         self.options = options
-        if not options.off_record:
-            self._record.resume()
         listener = self._floor.listener
         listener.turns.detection, listener.language = options.detection, options.language
+
+    def _open(self, caller: Caller) -> None:
+        services = self._services
+        self.caller, self.trace = caller, Trace(caller.user, caller.conversation_id)
+        self._record = Record(services.memory, services.backlog(caller.user), caller, self._emit)
+        self._duties = Duties(self._record, services.traces, self._emit, self._switch_by_voice)
+
+    def _switch_by_voice(self, off_record: bool) -> None:
+        self.configure(replace(self.options, off_record=off_record))
+        if off_record:
+            self._floor.go_off_record(from_its_start=True)
+        self._emit(events.RecordChanged(off_record))
 
     # Input
 
@@ -108,7 +129,17 @@ class Conversation:
 
     def add(self, item: Item, after: str | None = None) -> str | None:
         self.withdraw()
+        item.unkept = item.role != "system" and (self.options.off_record or self.history.follows_unkept(item))
         return self.history.add(item, after)
+
+    def resend(self, item_id: str) -> bool:
+        """The client gives again an item that is here already. Says whether it has had its reply."""
+        item = self.history.find(item_id)
+        if item.written:
+            self._emit(events.Kept([item.id], True))
+        if item.role == "user" and item is self.history.items[-1] and not self.reply:
+            item.answered = False
+        return item.role == "user" and item.answered
 
     def delete(self, item_id: str) -> None:
         self.withdraw()
@@ -134,15 +165,16 @@ class Conversation:
         self.trace = Trace(self.caller.user, self.caller.conversation_id, spoken=True)
         self._spawn("hints", self._learn_names())
 
-    def speculate(self, text: str) -> None:
+    def speculate(self, text: str, off_record: bool) -> None:
         """The user has paused, so get the reply ready in case they have finished."""
         if not self.reply:
-            self._draft = self._draft_for(self._turn(text), self.options)
+            self._draft = self._draft_for(self._turn(self.options, text, off_record), self.options)
 
     def withdraw(self) -> None:
         if draft := self._draft:
             self._draft = None
             self._stop(draft)
+            self._duties.drop(draft)
             draft.trace.withdraw()
 
     def take_turn(self, item: Item, seconds: float, speech_ended_at: float) -> None:
@@ -165,13 +197,15 @@ class Conversation:
         unanswered = self.history.unanswered()
         if not (unanswered and unanswered[-1].spoken) or self.trace.id:
             self.trace = Trace(self.caller.user, self.caller.conversation_id, zero=now())
-        reply = self.reply = self._draft_for(self._turn("", options), options or self.options)
-        self._draft, self._waiting, self._asked = None, False, unanswered
+        options = options or self.options
+        reply = self.reply = self._draft_for(self._turn(options), options)
+        self._draft, self._waiting = None, False
         previous_id = self.history.add(reply.item)
         if previous_id:
-            self.history.find(previous_id).steps = reply.deep.steps
+            previous = self.history.find(previous_id)
+            previous.steps, previous.shown = reply.deep.steps, reply.deep.given
         self._services.traces.add(reply.trace)
-        self._emit(events.ReplyStarted(reply.commit(), metadata, reply.options.text_only, previous_id))
+        self._emit(events.ReplyStarted(reply.commit(unanswered), metadata, reply.options.text_only, previous_id))
 
     def cancel(self, reason: str = "client_cancelled", withdraw: bool = False) -> None:
         """Stop the reply. If it is withdrawn, what it answered becomes the beginning of the next turn."""
@@ -179,33 +213,30 @@ class Conversation:
             raise Refused("response_cancel_not_active", "Cancellation failed: no response is in progress.")
         self._finish(self.reply, "cancelled", reason, heard_s=0 if withdraw else None, answered=not withdraw)
 
-    def _turn(self, latest: str, options: Options | None = None) -> Turn:
-        last, options = self.history.last_reply(), options or self.options
-        has_deep = self._services.deep_name(options) != NO_DEEP
+    def _turn(self, options: Options, latest: str = "", off_record: bool = False) -> Turn:
+        """What is known of the turn at once. `Duties` adds what depends on the turns before it."""
+        has_deep, asked = self._services.deep_name(options) != NO_DEEP, self.history.unanswered()
+        if not (asked or latest):  # a greeting, or what follows a tool's result
+            asked, off_record = [item for item in self.history.items[-1:] if item.call], self.options.off_record
         return Turn(
             user=self.caller.user,
-            text=reduce(rejoined, [*(item.text for item in self.history.unanswered()), latest], ""),
+            text=reduce(rejoined, [*(item.text for item in asked if not item.call), latest], ""),
             now=self.caller.now(),
-            history=self.history.messages(),
             instructions=self.history.instructions(),
-            key_facts=self._record.key_facts,
             language=options.language,
             has_deep=has_deep,
             has_tools=has_deep and bool(options.tools or (options.remote_tools and self._services.toolbox.acts)),
-            off_record=options.off_record,
-            last_kept=self._record.last_kept,
-            last_used=last.used if last else (),
-            to_confirm=self._to_confirm,
-            unsaved=self._record.backlog.failing,
+            off_record=off_record or any(item.unkept for item in asked),
         )
 
     def _draft_for(self, turn: Turn, options: Options) -> Reply:
-        draft = self._draft
-        if draft and (draft.turn.text, draft.options, draft.trace) == (turn.text, options, self.trace):
+        draft, wanted = self._draft, (turn.text, turn.off_record, options, self.trace)
+        if draft and (draft.turn.text, draft.turn.off_record, draft.options, draft.trace) == wanted:
             return draft
         self.withdraw()
-        reply = Reply(self._services, turn, options, self.trace, self._forward)
+        reply = Reply(self._services, turn, self.history.context(), options, self.trace, self._forward)
         self._spawn(reply, self._run(reply))
+        self._duties.take_on(reply)
         return reply
 
     def _forward(self, event: events.Event) -> None:
@@ -214,27 +245,8 @@ class Conversation:
             self._floor.listener.echo.played(resample(event.samples, self.reply.options.output_format.rate, RATE))
 
     async def _run(self, reply: Reply) -> None:
-        try:
-            if await self._record.drop_forgotten():
-                reply.revise(self.history.messages())
-            await reply.run(self._act)
-        except Exception as error:
-            cause = error.exceptions[0] if isinstance(error, ExceptionGroup) else error
-            # Other exceptions' messages may quote the user.
-            reason = str(cause) if isinstance(cause, StoreError) else f"The reply failed ({type(cause).__name__})."
-            log.error("%s\n%s", reason, "".join(traceback.format_tb(cause.__traceback__)))
-            await reply.committed.wait()
-            self._finish(reply, "failed", reason)
-        else:
-            self._finish(reply, "completed")
-
-    async def _act(self, plan: Plan) -> None:
-        self._to_confirm = None
-        if plan.off_record is not None:
-            self.configure(replace(self.options, off_record=plan.off_record))
-            self._emit(events.RecordChanged(plan.off_record))
-        if plan.erase:
-            await self._record.erase(plan.erase)
+        await reply.run()
+        self._finish(reply, "failed" if reply.failure else "completed", reply.failure)
 
     def _finish(
         self,
@@ -246,38 +258,22 @@ class Conversation:
     ) -> None:
         self.reply, self.silent_at = None, reply.playout.silent_at
         self._stop(reply)
-        item, plan = reply.item, reply.plan
-        # A yes counts only if the question was at least begun.
-        self._to_confirm = (plan.to_confirm or reply.deep.to_confirm) if answered and item.text.endswith("?") else None
-        if not item.text:
-            self.history.remove([item])  # the client never learnt of it
+        if not answered:
+            self._duties.drop(reply)
+        if not reply.item.text:
+            self.history.remove([reply.item])  # the client never learnt of it
         reply.settle(status, heard_s)
-        calls = [Item("assistant", "", call=call) for call in reply.deep.calls if status == "completed"]
-        for call in calls:
+        for item in [*reply.asked, reply.item]:
+            item.answered = answered
+        for call in reply.calls:
             self.history.add(call)
-        self._emit(events.ReplyEnded(status, reason, item.text, calls))
-        if answered:
-            self._keep(reply)
-        self._spawn("prepare", self._services.responder.prepare(self.history.messages()))
+        self._emit(events.ReplyEnded(status, reason, reply.item.text, reply.calls))
+        shown = [item for item in self.history.context() if self.options.off_record or not item.unkept]
+        self._spawn("prepare", self._services.responder.prepare(messages(shown)))
         if self._waiting:
             self.respond()
 
-    def _keep(self, reply: Reply) -> None:
-        began, turn = now(), replace(reply.turn, off_record=reply.turn.off_record or self.options.off_record)
-        capture = self._record.keep(turn, reply.plan, self._asked, reply.item)
-
-        def traced(_: object = None) -> None:
-            if capture:
-                reply.trace.add("capture", began)
-            self._services.traces.finish(reply.trace)
-            self._emit(events.Traced(reply.trace))
-
-        capture.add_done_callback(traced) if capture else traced()
-
     # Background work
-
-    def _not_saved(self) -> None:
-        self._emit(events.NotSaved())
 
     async def _warm(self) -> None:
         with suppress(StoreError):

@@ -91,6 +91,14 @@ class RecordChanged:
 
 
 @dataclass(frozen=True)
+class Kept:
+    """These items are now on disk, or else are kept nowhere. A reply may be named before its first words."""
+
+    item_ids: Sequence[str]
+    kept: bool
+
+
+@dataclass(frozen=True)
 class NotSaved:
     message: str = "The database cannot be reached or written. What is said now is saved only if it soon recovers."
 
@@ -112,6 +120,7 @@ Event = (
     | DeepFailed
     | ReplyEnded
     | RecordChanged
+    | Kept
     | NotSaved
     | Traced
 )

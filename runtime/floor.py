@@ -16,8 +16,6 @@ from voice.listener import Listener
 if TYPE_CHECKING:
     from runtime.conversation import Conversation
 
-# A reply that has sounded for less than this has not been heard, so the caller is going on with their turn.
-UNHEARD_S = 0.25
 ECHO_LINGERS_S = 0.5
 
 
@@ -36,19 +34,24 @@ class Floor:
         self._conversation.withdraw()
         self._reset()
 
+    def go_off_record(self, from_its_start: bool) -> None:
+        """An utterance is off the record if any part of it is. One that has ended is not, unless `from_its_start`."""
+        self._off_record |= self.listener.turns.speaking if from_its_start else self.listener.turns.talking
+
     def _reset(self) -> None:
         self._live.close()
         if reply := self._conversation.reply:
             reply.playout.resume()
         self._item_id = new_id("item")
         self._began = 0.0
-        self._taken = self._overlaps = self._interrupted = False
+        self._taken = self._overlaps = self._interrupted = self._off_record = False
 
     def _on_turn(self, event: turns.TurnEvent) -> None:
         match event:
             case turns.Started(at):
                 self._start(at)
             case turns.Resumed():
+                self._off_record |= self._conversation.options.off_record
                 self._conversation.withdraw()
                 self._hush()
             case turns.Words(text, at_pause):
@@ -62,7 +65,7 @@ class Floor:
 
     def _start(self, at: float) -> None:
         conversation = self._conversation
-        self._began = at
+        self._began, self._off_record = at, conversation.options.off_record
         self._live.enter_context(self._scheduler.live())
         conversation.expect_turn()
         self._overlaps = bool(conversation.reply) or now() < conversation.silent_at + ECHO_LINGERS_S
@@ -88,7 +91,7 @@ class Floor:
             self._take()
         self._emit(events.PartialTranscript(self._item_id, text))
         if at_pause and text:
-            conversation.speculate(text)
+            conversation.speculate(text, self._off_record)
 
     def _is_false_alarm(self, text: str) -> bool:
         reply = self._conversation.reply
@@ -107,9 +110,8 @@ class Floor:
         self._emit(events.SpeechStarted(self._item_id, self._began))
         if (reply := self._conversation.reply) and self._conversation.options.interrupt_response:
             self._interrupted = True
-            unheard = reply.item.spoken and reply.playout.heard_s < UNHEARD_S
-            acted = reply.deep.steps or reply.plan.erase or reply.plan.off_record is not None
-            self._conversation.cancel("turn_detected", withdraw=reply.trace.spoken and unheard and not acted)
+            goes_on = reply.retractable and reply.turn.off_record == self._off_record
+            self._conversation.cancel("turn_detected", withdraw=goes_on)
 
     def _end(self, text: str, at: float) -> None:
         if self._taken and not self._manual:
@@ -117,7 +119,7 @@ class Floor:
         if (self._taken and text) or self._manual:
             # Someone who says "stop" wants silence, not an answer.
             silenced = self._interrupted and bool(phrases.fits(phrases.STOP, text))
-            item = Item("user", text, self._item_id, spoken=True, answered=silenced)
+            item = Item("user", text, self._item_id, spoken=True, answered=silenced, unkept=self._off_record)
             self._conversation.take_turn(item, at - self._began if text else 0, self.listener.speech_ended_at)
         else:
             self._conversation.withdraw()

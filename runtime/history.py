@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
-from typing import Literal
+from typing import Literal, Self
 
 from llm_adapters.protocol import Message, ToolCall
+from memory.records import Line
 from runtime.call import Refused, new_id
 from runtime.playout import Timeline
 
@@ -22,15 +23,50 @@ class Item:
     text: str
     id: str = field(default_factory=lambda: new_id("item"))
     call: ToolCall | None = None
-    used: tuple[int, ...] = ()
+    used: tuple[int, ...] = ()  # the memories that it tells
+    sources: tuple[int, ...] = ()  # those that it is forgotten with
+    given: tuple[int, ...] = ()  # those that it may have drawn on, until it is written
     spoken: bool = False
     answered: bool = False
-    stored: bool = False
+    unkept: bool = False  # it was off the record or private
+    stored: bool = False  # it is on disk, or on its way
+    written: bool = False
     timeline: Timeline | None = None
     steps: Sequence[Message] = ()  # the server's own tool calls that followed it, which no client sees
+    shown: Collection[int] = ()  # the memories in those steps
+
+    @classmethod
+    def from_line(cls, line: Line) -> Self:
+        sources = (*line.used, *line.sources)
+        return cls(
+            line.role, line.text, line.id, used=line.used, sources=sources, answered=True, stored=True, written=True
+        )
 
     def messages(self) -> list[Message]:
         return [] if self.role == "system" else [Message(self.role, self.text, self.call), *self.steps]
+
+
+@dataclass(frozen=True)
+class Background:
+    """What a deep model is told besides the turn. It is `stale` if something was erased after the plan was made."""
+
+    history: Sequence[Message] = ()
+    key_facts: str = ""
+    given: Collection[int] = ()
+    stale: bool = False
+
+
+def messages(items: Iterable[Item]) -> list[Message]:
+    return [message for item in items if item.text or item.call for message in item.messages()]
+
+
+def provenance(items: Iterable[Item]) -> set[int]:
+    """Every memory behind these items."""
+    return {memory_id for item in items for memory_id in (*item.sources, *item.given, *item.shown)}
+
+
+def last_reply(items: Sequence[Item]) -> Item | None:
+    return next((item for item in reversed(items) if item.role == "assistant" and item.text), None)
 
 
 class History:
@@ -62,9 +98,20 @@ class History:
     def blank(self, items: Collection[Item]) -> None:
         """Erase their words. The items stay, since the client may still name them."""
         for item in items:
-            item.text, item.timeline, item.used, item.stored = "", None, (), False
-        for item in self.items if items else []:
-            item.steps = ()  # a tool's result may quote them
+            item.text, item.timeline, item.stored, item.written = "", None, False, False
+            item.used = item.sources = item.given = item.steps = item.shown = ()
+
+    def drop_unkept(self) -> None:
+        """Erase the words of the finished turns that were not kept."""
+        self.blank([item for item in self.items if item.unkept and item.answered])
+
+    def drop_steps(self) -> None:
+        for item in self.items:
+            item.steps = item.shown = ()
+
+    def follows_unkept(self, item: Item) -> bool:
+        """Whether it is the result of a call that was not kept."""
+        return any(item.call and other.call and other.call.id == item.call.id for other in self.items if other.unkept)
 
     def unanswered(self) -> list[Item]:
         """The user's latest items, which the next reply is to."""
@@ -72,12 +119,12 @@ class History:
         return list(takewhile(lambda item: item.role == "user" and not item.answered, reversed(said)))[::-1]
 
     def last_reply(self) -> Item | None:
-        return next((item for item in reversed(self.items) if item.role == "assistant" and item.text), None)
+        return last_reply(self.items)
 
     def instructions(self) -> list[str]:
         return [item.text for item in self.items if item.role == "system"]
 
-    def messages(self) -> list[Message]:
+    def context(self) -> list[Item]:
         """What came before the unanswered items, as far back as a model's context allows."""
         left_out = self._out_of_context.union(self.unanswered())
         items = [item for item in self.items if item not in left_out and (item.text or item.call)]
@@ -85,4 +132,4 @@ class History:
             while size > MOST_CHARACTERS // 2 and len(items) > 2:
                 size -= len(items[0].text)
                 self._out_of_context.add(items.pop(0))
-        return [message for item in items for message in item.messages()]
+        return items

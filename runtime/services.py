@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
 
 from llm_adapters.beacon import Beacon
 from llm_adapters.fallback import Fallback
@@ -16,6 +17,7 @@ from llm_adapters.scheduler import Scheduler
 from memory.reader import Reader
 from memory.service import MemoryService
 from memory.sleep import Author
+from runtime.backlog import Backlog
 from runtime.call import Options, Refused
 from runtime.first.kinds import Kinds
 from runtime.first.responder import Responder
@@ -50,6 +52,11 @@ class Services:
     traces: Traces = field(default_factory=Traces)
     stopping: Stopping = field(default_factory=Stopping)
     callers: int = 0
+    _backlogs: WeakValueDictionary[str, Backlog] = field(default_factory=WeakValueDictionary)
+
+    def backlog(self, user: str) -> Backlog:
+        """It lasts while the user has a call, or a write is waiting."""
+        return self._backlogs.setdefault(user, Backlog())
 
     def voice_for(self, options: Options) -> Voice:
         """The one named, or else the first that speaks the caller's language, or else the first."""

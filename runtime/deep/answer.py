@@ -2,18 +2,19 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import replace
 
 from llm_adapters.protocol import Adapter, AdapterError, Message, Prompt, ToolCall
-from memory.records import StoreError
+from memory.records import Erasure, StoreError
 from runtime import events
 from runtime.call import Options
 from runtime.deep import prompt
 from runtime.deep.join import Join
 from runtime.first import commands, phrases
-from runtime.first.plan import Erasure, Plan, Turn
+from runtime.first.plan import Plan, Turn
+from runtime.history import Background
 from runtime.services import Services
 from runtime.tools import Outcome
 from runtime.trace import Trace, now
@@ -29,12 +30,17 @@ log = logging.getLogger(__name__)
 
 class DeepAnswer:
     """What it leaves: the client's `calls`, the server's own calls and their results as `steps`, the memories
-    `used`, and any erasure `to_confirm`. A tool that has started finishes, even if the answer is cancelled."""
+    `used`, all those that the model was `given`, and any erasure `to_confirm`. A tool that has started finishes, even
+    if the answer is cancelled."""
+
+    background: Callable[[], Awaitable[Background]]  # set before the turn is planned
 
     def __init__(self, services: Services, turn: Turn, options: Options, trace: Trace, emit: events.Emit) -> None:
         self.calls: list[ToolCall] = []
         self.steps: list[Message] = []
         self.used: tuple[int, ...] = ()
+        self.given: set[int] = set()
+        self.spoke = False
         self.to_confirm: Erasure | None = None
         self._services, self.turn, self._options, self._trace, self._emit = services, turn, options, trace, emit
         self._clients = {tool.name for tool in options.tools}
@@ -44,7 +50,7 @@ class DeepAnswer:
         self, adapter: Adapter, plan: Plan, said: str
     ) -> AsyncGenerator[tuple[str, events.Source], None]:
         """If the provider fails or has nothing where an answer is needed, the local side finishes."""
-        turn, stated, spoke = self.turn, plan.deep != "needed", False
+        turn, stated = self.turn, plan.deep != "needed"
         personal = stated or (bool(phrases.ABOUT_SELF.search(turn.text)) and not phrases.seeks_advice(turn.text))
         join = Join(turn.text, said, stated, personal, turn.has_tools, turn.lines("assistant")[:RECENT_REPLIES])
         try:
@@ -56,35 +62,41 @@ class DeepAnswer:
                             break
                         given = (message.text for message in (*request.messages, *self.steps))
                         if text := join.news(sentence, " ".join([request.system, *given])):
-                            spoke = True
+                            self.spoke = True
                             yield text, "deep"
         except AdapterError as error:
             log.warning("The deep model failed: %s", error)
             self._trace.deep_error = str(error)
             self._emit(events.DeepFailed(str(error)))
-            if spoke:
+            if self.spoke:
                 yield LOST_THREAD, "fallback"
-        if self.to_confirm:
-            doomed = await self._services.memory.get_many(self.turn.user, self.to_confirm.ids)
-            for clause in split(commands.ask_to_forget(doomed, self.turn).opening):
+        if self.to_confirm is not None:
+            for clause in split(commands.ask_to_forget(self.to_confirm, self.turn).opening):
                 yield clause, "first"
-        elif plan.fallback and not (spoke or self.calls):
+        elif plan.fallback and not (self.spoke or self.calls):
             async with aclosing(plan.fallback()) as clauses:
                 async for clause in clauses:
                     yield clause, "fallback"
 
     async def _prompt(self, plan: Plan, said: str) -> Prompt:
         turn, memory, zone, recalled = self.turn, self._services.memory, self.turn.zone, ""
+        background = await self.background()
+        self.given.update(background.given)
+        if background.stale:  # the plan may quote what has since been erased
+            plan, said = replace(plan, hits=()), ""
         if self._trace.gate == "SEARCH" or plan.used:
             with self._trace.span("deep_recall"), suppress(StoreError):
-                hits = await memory.recall(turn.user, turn.text, dialogue=turn.dialogue, timezone=zone)
-                hits = [*plan.hits, *(hit for hit in hits if hit.memory.id not in plan.used)]
-                recalled = await memory.context(turn.user, hits, zone, query=turn.text)
-                self.used = tuple(hit.memory.id for hit in hits)
+                found = await memory.recall(turn.user, turn.text, dialogue=turn.dialogue, timezone=zone)
+                known = {hit.memory.id for hit in plan.hits}
+                # The turn's own words may have been stored by now.
+                hits = [*plan.hits, *(h for h in found if h.memory.id not in known and h.memory.said_at != turn.now)]
+                quoted = await memory.quoted(turn.user, hits, zone, query=turn.text)
+                recalled, self.used = quoted.text, tuple(hit.memory.id for hit in hits)
+                self.given.update(quoted.ids)
                 self._emit(events.Recalled(self._trace.gate, hits))
         return Prompt(
-            await prompt.system(turn, self._options.instructions),
-            [*turn.history, prompt.latest(turn, recalled, said)],
+            prompt.system(turn, self._options.instructions, background.key_facts),
+            [*background.history, prompt.latest(turn, recalled, said)],
             [*self._ours, *self._options.tools],
             self._options.max_tokens,
         )
@@ -104,7 +116,7 @@ class DeepAnswer:
             for sentence in cutter.finish():
                 yield sentence
             steps = await self._run(ours)
-            if not steps or self.calls or self.to_confirm:
+            if not steps or self.calls or self.to_confirm is not None:
                 return
             request = replace(request, messages=[*request.messages, Message("assistant", written), *steps])
         raise AdapterError(f"The deep model was still calling tools after {MOST_ROUNDS} rounds.")
@@ -138,6 +150,13 @@ class DeepAnswer:
         if any(tool.name == call.name for tool in self._ours):
             outcome = await self._services.toolbox.call(turn.user, turn.zone, call, turn.off_record)
         self.steps[place] = Message("tool", outcome.text, call)
-        self.used += (*outcome.used, *outcome.to_forget)
+        self.used += outcome.used
+        self.given.update(outcome.used)
         if outcome.to_forget:
-            self.to_confirm = Erasure(outcome.to_forget)
+            self.to_confirm = _without_request(outcome.to_forget, turn)
+
+
+def _without_request(erasure: Erasure, turn: Turn) -> Erasure:
+    """The request itself may have been stored by now, and so be listed. It is taken back whatever the answer."""
+    asked, along = (tuple(m for m in part if m.said_at != turn.now) for part in (erasure.asked, erasure.along))
+    return replace(erasure, ids=tuple(memory.id for memory in (*asked, *along)), asked=asked, along=along)

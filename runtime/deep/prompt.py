@@ -25,8 +25,7 @@ READ_OUT = re.compile(
 )
 
 
-async def system(turn: Turn, instructions: str) -> str:
-    key_facts = await turn.key_facts() if turn.key_facts else ""
+def system(turn: Turn, instructions: str, key_facts: str) -> str:
     return "\n\n".join(filter(None, [SYSTEM, instructions, *turn.instructions, key_facts]))
 
 

@@ -1,13 +1,14 @@
 """What one turn is given, and what the local side decides to do with it."""
 
-from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from collections.abc import AsyncGenerator, Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
 from llm_adapters.protocol import Message
-from memory.records import Hit, Memory
+from memory.records import Erasure, Hit, Memory
 
+NO_MEMORY = "Sorry, I can't reach my memory right now."
 Words = Callable[[], AsyncGenerator[str, None]]
 
 
@@ -19,23 +20,17 @@ def saying(text: str) -> Words:
 
 
 @dataclass(frozen=True)
-class Erasure:
-    """Memories to forget: these, or `everything` that the user has."""
-
-    ids: tuple[int, ...] = ()
-    everything: bool = False
-
-
-@dataclass(frozen=True)
 class Turn:
-    """`history` is what came before `text`. `last_kept` gives the memory that the previous turn made."""
+    """`history` is what came before `text`. `last_kept` gives the memory that the previous turn made.
+
+    `to_confirm` and `to_keep` are those of the last plan, if its question was asked.
+    """
 
     user: str
     text: str
     now: datetime
     history: Sequence[Message] = ()
     instructions: Sequence[str] = ()  # the client's system messages
-    key_facts: Callable[[], Awaitable[str]] | None = None
     language: str = "en"
     has_deep: bool = False
     has_tools: bool = False
@@ -43,6 +38,7 @@ class Turn:
     last_kept: Callable[[], Memory | None] = lambda: None
     last_used: tuple[int, ...] = ()
     to_confirm: Erasure | None = None
+    to_keep: str = ""
     unsaved: bool = False  # earlier turns are waiting for the store
 
     @property
@@ -86,10 +82,19 @@ class Plan:
     hits: Sequence[Hit] = ()
     used: tuple[int, ...] = ()
     keep: str = ""  # the user's words, for capture
+    answers: str = ""  # the question of Clarion's that `keep` needs to make sense
+    asks: bool = False  # the turn is a question, so it is answered even while nothing can be saved
+    private: bool = False  # this turn and its reply are kept nowhere, though recording stays on
     corrects: bool = False  # `keep` is the user's previous line, as they meant it
     supersedes: tuple[int, ...] = ()
     always_keep: bool = False
     excuse: bool = False  # the reply is about the store being down, which is not worth remembering
     erase: Erasure | None = None
-    to_confirm: Erasure | None = None
+    to_confirm: Erasure | None = None  # what a yes in the next turn would erase
+    to_keep: str = ""  # what a yes in the next turn would keep
     off_record: bool | None = None
+
+    @property
+    def forgets(self) -> bool:
+        """Whether it carries out an erasure that the user confirmed."""
+        return self.erase is not None and not self.corrects

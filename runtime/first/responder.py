@@ -12,7 +12,7 @@ from memory.words import terms
 from runtime.first import chat, commands, corrections, phrases, recount, wording
 from runtime.first.kinds import Kinds
 from runtime.first.lookup import LONGEST_QUERY, last_told, look_up
-from runtime.first.plan import Erasure, Plan, Turn, saying
+from runtime.first.plan import Plan, Turn, saying
 from runtime.first.questions import UNSURE, Questions
 from runtime.first.statements import Statements
 from runtime.trace import Trace
@@ -41,6 +41,10 @@ class Responder:
             await self._local.prime(chat.prompt(personal, history[-2:] if personal else ()), background=True)
 
     async def plan(self, turn: Turn, trace: Trace) -> Plan:
+        answers = phrases.question_answered(turn.last_reply, turn.text)
+        return replace(await self._choose(turn, trace), answers=answers, asks=sentences.asks(turn.text))
+
+    async def _choose(self, turn: Turn, trace: Trace) -> Plan:
         if not turn.text:  # the client asks for a greeting, or for what follows a tool's result
             return Plan(deep="needed", fallback=saying(UNSURE)) if turn.has_deep else Plan(GREETING)
         if turn.language != "en":
@@ -72,10 +76,10 @@ class Responder:
             return None if meant is None else Plan(WHICH_PART)
         plan = Plan(wording.sentence(f"Sorry, {wording.turned(wording.tidy(meant))}"), keep=meant)
         if sentences.asks(meant):
-            plan = await self.plan(replace(turn, text=meant, history=(), last_used=()), trace)
+            plan = await self._choose(replace(turn, text=meant, history=(), last_used=()), trace)
         wrong = (kept.id,) if kept else ()
-        if wrong and correction.misheard:
-            return replace(plan, corrects=True, erase=Erasure(wrong))
+        if kept and correction.misheard:
+            return replace(plan, corrects=True, erase=await commands.erasure_of(self._memory, turn, [kept], undo=True))
         return replace(plan, corrects=True, supersedes=wrong)  # it was really said, so it stays as history
 
     async def _small_talk(self, turn: Turn) -> Plan | None:

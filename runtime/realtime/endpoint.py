@@ -26,7 +26,8 @@ async def realtime(websocket: WebSocket) -> None:
         out = Outbound(socket.send)
         try:
             session = _from_query(websocket)
-            async with converse(services, session.caller(), out.translate, socket.restart) as conversation:
+            resumed = "conversation_id" in websocket.query_params
+            async with converse(services, session.caller(), out.translate, socket.restart, resumed) as conversation:
                 protocol = Protocol(services, conversation, session, out, partial(_user, websocket))
                 await protocol.open()
                 async for message in socket.messages():

@@ -90,6 +90,8 @@ class Outbound:
                 self.send("clarion.deep_failed", response_id=response_id, message=message)
             case events.NotSaved(message):  # not an `error`, at which some clients hang up
                 self.send("clarion.not_saved", message=message)
+            case events.Kept(item_ids, kept):
+                self.send("clarion.kept", item_ids=item_ids, kept=kept)
             case events.RecordChanged(off_record):
                 self.send("clarion.off_record", off_record=off_record)
             case events.Traced(trace) if self.extended:

@@ -2,8 +2,10 @@
 
 from base64 import b64decode
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
+from runtime import events
 from runtime.call import Refused, new_id
 from runtime.conversation import Conversation
 from runtime.history import Item
@@ -29,6 +31,7 @@ class Protocol:
         self._services, self._conversation, self._session, self._out = services, conversation, session, out
         self._id = new_id("sess")
         self._has_audio = False
+        self._resent = False  # the client's last item was one that had been answered before it reconnected
         self._user_for, self._allowance = user_for, Allowance()
 
     async def open(self) -> None:
@@ -80,6 +83,9 @@ class Protocol:
                     conversation.truncate(item_id, end / 1000)
                 out.send("conversation.item.truncated", item_id=item_id, content_index=0, audio_end_ms=end)
             case inbound.CreateResponse(response=request):
+                resent, self._resent = self._resent, False
+                if resent and not conversation.history.unanswered():
+                    raise Refused("already_answered", "That message was answered on an earlier connection.")
                 asked = request.model_dump() if request else {}
                 session = self._current().updated({name: asked.get(name) for name in PER_RESPONSE})
                 conversation.respond(session.options(self._services.settings.language), asked.get("metadata"))
@@ -106,10 +112,11 @@ class Protocol:
         known = self._out.known
         if item.id in known:
             raise Refused("item_create_duplicate_item_id", "The conversation already has an item with that id.")
-        if not self._holds(item.id):  # a client that reconnects replays what a resumed conversation has
+        if not (held := self._holds(item.id)):  # a client that reconnects replays what a resumed conversation has
             last = after is None or after == known.last or self._dropped(after)
             self._conversation.add(item, None if last else after)
         self._out.item_added(item, after)
+        self._resent = held and self._out.extended and self._conversation.resend(item.id)
 
     def _holds(self, item_id: str) -> bool:
         return any(item.id == item_id for item in self._conversation.history.items)
@@ -127,20 +134,27 @@ class Protocol:
         options = session.options(services.settings.language)
         if conversation.reply and options.output_format != out.audio_format:
             raise Refused("invalid_value", "The output format cannot change during a response.")
+        services.check(options)
+        caller, was, opening = session.caller(), conversation.caller, answer == "session.created"
+        if caller != was:
+            await conversation.join(caller, options.off_record)
+        if opening or (caller.user, caller.conversation_id) != (was.user, was.conversation_id):
+            # Joining a conversation never turns recording back on.
+            options = replace(options, off_record=options.off_record or conversation.options.off_record)
         conversation.configure(options)
-        joined = session.caller() != conversation.caller
-        if joined:
-            await conversation.join(session.caller())
         self._session, out.extended, out.audio_format = session, session.clarion.events, options.output_format
         shown: dict[str, Any] = session.model_dump() | {"id": self._id, "object": "realtime.session"}
         shown["clarion"] |= {
+            "off_record": options.off_record,
             "deep": services.deep_name(options),
             "deep_models": [*services.deep, NO_DEEP],
             "voices": list(services.voices),
         }
         out.send(answer, session=shown)
-        if joined or answer == "session.created":
+        if opening or caller != was:
             out.send("clarion.history", items=[item_json(item) for item in conversation.history.items[-50:]])
+            if options.off_record:
+                out.translate(events.RecordChanged(True))
 
 
 def _decode(audio: str) -> bytes:

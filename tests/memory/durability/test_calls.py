@@ -12,7 +12,8 @@ from websockets import ConnectionClosed
 from memory.database import Database
 from memory.schema import lines, memories
 from runtime import backlog
-from runtime.reply import NO_MEMORY, NOT_SAVING
+from runtime.first.plan import NO_MEMORY
+from runtime.reply import NOT_SAVING
 from tests.runtime.access.house import ask, eventually, running, send, until
 
 

@@ -13,6 +13,8 @@ from types import SimpleNamespace
 import numpy as np
 
 from llm_adapters.scheduler import Scheduler
+from memory.capture import Held
+from memory.records import Quoted
 from runtime import events
 from runtime.call import Caller
 from runtime.conversation import converse
@@ -76,8 +78,18 @@ class Memory:
     def __init__(self, delay):
         self.delay, self.exchanges, self.lines, self.conversations = delay, [], {}, self
 
-    def capture(self, user, exchange):
+    def hold(self, user, exchange=None):
+        return Held(user, -1, None)
+
+    def release(self, held):
+        pass
+
+    def capture_said(self, held, exchange):
         self.exchanges.append(exchange)
+        return asyncio.create_task(asyncio.sleep(self.delay))
+
+    def capture_reply(self, held, exchange, said):
+        self.exchanges[-1] = exchange
         return asyncio.create_task(asyncio.sleep(self.delay))
 
     async def load(self, user, conversation_id):
@@ -86,14 +98,18 @@ class Memory:
     async def save(self, user, conversation_id, line):
         await asyncio.sleep(self.delay)
         self.lines[line.id] = line
+        return ()
 
     async def delete(self, user, conversation_id, line_id):
         del self.lines[line_id]
 
-    async def nothing(self, *_):
-        return ""
+    async def briefed(self, *_):
+        return Quoted()
 
-    warm = briefing = names = erasures = nothing
+    async def nothing(self, *_):
+        return 0
+
+    warm = names = erasures = is_off_record = set_off_record = nothing
 
 
 class Script:

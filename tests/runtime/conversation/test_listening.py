@@ -31,7 +31,7 @@ async def test_a_finished_question_is_answered_at_once_and_traced():
 
 @virtual
 async def test_a_very_short_yes_is_answered():
-    async with staged("Is it Friday?") as stage:
+    async with staged(lambda turn: Plan("Is it Friday?", keep=turn.text, answers=turn.last_reply)) as stage:
         stage.type("Guess the day.")
         await stage.wait(1.2)
         await stage.say("Yes.", word_s=0.14)

@@ -69,7 +69,7 @@ async def test_corrections_and_follow_ups_do_not_wait_for_a_store_that_is_busy(s
 async def test_forgetting_waits_for_a_yes_and_leaves_no_bytes(server, user):
     ask, forget = "What is my locker number?", "Forget my locker number."
     kept = await chat(server, user, "Remember that my locker number is 86417.", forget, "No.", "Yes.", ask)
-    assert kept[1] == "You told me your locker number is 86417. Shall I forget that?"
+    assert kept[1] == "You told me your locker number is 86417. That's 1 memory. Shall I forget that?"
     assert "86417" in kept[-1]
     gone = await chat(server, user, forget, "Yes.", ask, "Say that again.")
     assert gone[2] == gone[3] == "I don't know your locker number."
