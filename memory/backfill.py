@@ -38,7 +38,7 @@ async def repeat(work: Callable[[], Awaitable[None]], every: float, woken: async
         try:
             await work()
         except Exception as error:
-            cause = error if isinstance(error, StoreError) else type(error).__name__
+            cause = error.in_full if isinstance(error, StoreError) else type(error).__name__
             log.warning("Background work is waiting: %s", cause)
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(every):

@@ -1,12 +1,12 @@
 """The part of the memory service that only looks things up, and needs neither a model nor an index."""
 
-import asyncio
 from collections.abc import AsyncIterator, Iterable, Sequence
+from datetime import datetime
 
 from memory import mood, prompts, queries
-from memory.capture import Captures
+from memory.capture import Captures, Held, utterance
 from memory.database import Database
-from memory.records import UNFILTERED, Filters, Hit, Memory, NewMemory
+from memory.records import UNFILTERED, Exchange, Filters, Hit, Memory, NewMemory, Quoted
 
 _CAPTURE_PATIENCE = 0.03  # seconds
 
@@ -25,9 +25,17 @@ class Browsing:
         found |= await self.database.read(user, queries.by_id, wanted)
         return [found[i] for i in wanted if i in found]
 
-    def captured(self, capture: asyncio.Task[Memory | None]) -> Memory | None:
-        """What a capture has made. Until it is committed, that has a provisional id."""
-        return self._captures.outcome(capture)
+    def hold(self, user: str, exchange: Exchange | None = None) -> Held:
+        """An id for a capture to come. Recall finds what the user said until it is committed, or released."""
+        return self._captures.hold(user, utterance(exchange) if exchange else None)
+
+    def release(self, held: Held) -> None:
+        self._captures.release(held)
+
+    async def unsaved(self, user: str) -> list[Memory]:
+        """What is waiting for the store to work again, under provisional ids."""
+        await self._captures.flush(user)
+        return self._captures.unsaved(user)
 
     async def earlier(self, user: str, memory_id: int) -> list[Memory]:
         return await self.database.read(user, queries.earlier, [memory_id])
@@ -55,13 +63,21 @@ class Browsing:
     async def names(self, user: str) -> list[str]:
         return await self.database.read(user, prompts.names)
 
+    async def briefed(self, user: str, timezone: str = "UTC", before: datetime | None = None) -> Quoted:
+        return await self.database.read(user, prompts.briefing, timezone, before)
+
     async def briefing(self, user: str, timezone: str = "UTC") -> str:
-        return await self.database.read(user, prompts.briefing, timezone)
+        return (await self.briefed(user, timezone)).text
+
+    async def quoted(
+        self, user: str, hits: Sequence[Hit], timezone: str = "UTC", budget_tokens: int = 800, query: str = ""
+    ) -> Quoted:
+        return await self.database.read(user, prompts.context, hits, timezone, budget_tokens, query)
 
     async def context(
         self, user: str, hits: Sequence[Hit], timezone: str = "UTC", budget_tokens: int = 800, query: str = ""
     ) -> str:
-        return await self.database.read(user, prompts.context, hits, timezone, budget_tokens, query)
+        return (await self.quoted(user, hits, timezone, budget_tokens, query)).text
 
     async def known_keys(self, user: str, keys: Iterable[str]) -> set[str]:
         return await self.database.read(user, queries.known_keys, keys)

@@ -1,30 +1,34 @@
 """Opening the database, its transactions, and the threads that keep both off the event loop."""
 
 import asyncio
+import logging
+import time
 import zlib
 from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Concatenate, ParamSpec, Self, TypeVar
 
 from sqlalchemy import URL, Connection, Table, exc, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 
-from memory import versions
+from memory import scrubbing, versions
 from memory.drafts import check_name
 from memory.postgres import Postgres
 from memory.records import StoreError
 from memory.schema import users
 from memory.sqlite import Sqlite
 
+log = logging.getLogger(__name__)
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
 FILE_NAME = "memory.sqlite"
 EVERYONE = "*"  # the scope's name for a read that is no one user's
+SCRUB_PATIENCE_S = 5
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,13 @@ class Scope:
 def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
     """An INSERT that takes ON CONFLICT."""
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def revising(connection: Connection, user: str) -> Scope:
+    """Begins a user's write, inside a transaction."""
+    first = upsert(connection, users).values(user_id=user, revision=1)
+    bump = first.on_conflict_do_update(index_elements=["user_id"], set_={"revision": users.c.revision + 1})
+    return Scope(connection, user, connection.execute(bump.returning(users.c.revision)).scalar_one())
 
 
 def url_of(file: Path) -> str:
@@ -77,6 +88,7 @@ class Database:
         # Apart, so that a slow commit never holds up a recall.
         self._readers = ThreadPoolExecutor(8, thread_name_prefix="memory-read")
         self._writers = ThreadPoolExecutor(self.backend.writers, thread_name_prefix="memory-write")
+        self._scrubber = ThreadPoolExecutor(1, thread_name_prefix="memory-scrub")
 
     def __enter__(self) -> Self:
         """For use without an event loop, through `connect`."""
@@ -100,10 +112,7 @@ class Database:
 
         def run() -> T:
             with self.connect(writing=True) as connection, connection.begin():
-                first = upsert(connection, users).values(user_id=user, revision=1)
-                bump = first.on_conflict_do_update(index_elements=["user_id"], set_={"revision": users.c.revision + 1})
-                revision = connection.execute(bump.returning(users.c.revision)).scalar_one()
-                return work(Scope(connection, user, revision), *args, **kwargs)
+                return work(revising(connection, user), *args, **kwargs)
 
         return await asyncio.get_running_loop().run_in_executor(self._writers, run)
 
@@ -138,24 +147,41 @@ class Database:
         finally:
             await asyncio.shield(asyncio.to_thread(release))
 
-    async def scrub(self) -> None:
-        """Leave no deleted byte in SQLite's files."""
+    async def scrub(self) -> bool:
+        """Clear deleted bytes from SQLite's files, if any are left. It goes on after a cancel, or a wait in vain.
 
-        def run() -> None:
-            with self.connect(writing=True) as connection:
-                self.backend.scrub(connection)
+        Returns whether they are clear. What fails stays owed.
+        """
+        backend, asked_at = self.backend, time.monotonic()
+        if not isinstance(backend, Sqlite):
+            return True
 
-        await asyncio.shield(asyncio.get_running_loop().run_in_executor(self._writers, run))
+        def run() -> bool:
+            try:
+                with self.connect() as connection:
+                    if scrubbing.settle(backend, connection, asked_at):
+                        return True
+                cause = "Another program keeps the database busy."
+            except StoreError as error:
+                cause = error.in_full
+            log.warning("Forgotten text is still in the store's files, and will be cleared later. %s", cause)
+            return False
+
+        scrub = asyncio.get_running_loop().run_in_executor(self._scrubber, run)
+        await asyncio.wait([scrub], timeout=SCRUB_PATIENCE_S)
+        return scrub.done() and scrub.result()
 
     async def close(self) -> None:
-        for stop in (partial(self._readers.shutdown, cancel_futures=True), self._writers.shutdown, self.engine.dispose):
+        await asyncio.to_thread(self._readers.shutdown, cancel_futures=True)
+        for stop in (self._writers.shutdown, self._scrubber.shutdown, self.engine.dispose):
             await asyncio.to_thread(stop)
 
     @contextmanager
     def connect(self, writing: bool = False) -> Iterator[Connection]:
         """Blocks. Whatever goes wrong with the database comes out as a `StoreError`."""
         self.backend.admit(writing)
-        with self._explained(), self.engine.connect() as connection:
+        turn = self.backend.ahead_of_rebuild() if writing and isinstance(self.backend, Sqlite) else nullcontext()
+        with self._explained(), turn, self.engine.connect() as connection:
             yield connection
 
     @contextmanager
@@ -167,8 +193,12 @@ class Database:
         except (exc.DBAPIError, exc.TimeoutError, OSError) as error:
             # Only the first line: PostgreSQL's detail lines quote the row.
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
-            place = self.backend.file if isinstance(self.backend, Sqlite) else repr(self.engine.url.set(query={}))
-            raise StoreError(f"The memory database at {place} failed: {cause}") from None
+            if isinstance(self.backend, Sqlite):
+                place, told = str(self.backend.file), getattr(error, "strerror", None) or cause
+            else:  # its messages name hosts, users and files
+                place, told = repr(self.engine.url.set(query={})), type(getattr(error, "orig", error)).__name__
+            in_full = f"The memory database at {place} failed: {cause}"
+            raise StoreError(f"The memory database failed: {told}", in_full) from None
 
     def _migrate(self, create: bool) -> None:
         with self.backend.inspecting() as connection:

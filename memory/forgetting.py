@@ -1,77 +1,77 @@
-"""Erasing memories, with everything that said them or drew on them."""
+"""Erasing memories. `plan` says what would go, by recorded ties and never by likeness, and `erase` takes that."""
 
-import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from sqlalchemy import ColumnElement, delete, insert, literal, select, update
 
-from memory import descriptions, durability, periods, queries, sentences, store, words
+from memory import durability, excerpts, periods, queries, scrubbing, store, words
 from memory.database import Scope
-from memory.question import Question
-from memory.records import DERIVED, Filters, Hit, Memory
-from memory.schema import lines, memories, origins, tombstones, users
+from memory.encoders import Floats
+from memory.records import Erasure, History, InvalidInput, Memory
+from memory.schema import forgotten_sentences, lines, memories, origins, tombstones, users
 
-_SURE = 0.6
-_ASKING = frozenset(words.terms("forget erase delete everything know memory tell say much"))
-_IMPLIED = frozenset(words.terms("number name called detail information"))  # "my locker is 41" is a locker number
-_SHORTEST_QUOTE = 3  # words; anything shorter turns up in unrelated lines
-# A code or a name. "May" and "Monday" turn up in any reply.
-_TELLING = re.compile(rf"\w*\d\w{{2,}}|\d{{2,}}|(?<=[a-z,] )(?!(?i:{periods.MONTH}|{periods.WEEKDAY})s?\b)[A-ZÀ-Þ]\w+")
+_SHORTEST_QUOTE = 3  # words; anything shorter is said about unrelated things
 
 
-def described(scope: Scope, question: Question, hits: Sequence[Hit], guess: bool) -> list[Memory]:
-    """Memories with a sentence that the description fits or, failing that, a sure hit. Their older versions too."""
-    period, wanted = question.period, set() if question.only_time else set(question.terms) - _ASKING
-    dated = Filters(since=period.first, until=period.last) if period and (question.about_talk or not wanted) else None
-    conditions = queries.conditions(scope, dated, str(question.now.tzinfo)) if dated else []
-    wanted |= set(words.terms(period.words)) if period and not dated else set()
-    conditions += [memories.c.terms.contains(f" {term} ") for term in sorted(wanted)[:32]]
-    query = queries.own(scope).where(*conditions).order_by(memories.c.is_fact.desc(), *queries.NEWEST_FIRST)
-    holders = [memory for memory in (queries.fetch(scope, query) if conditions else ()) if memory.role != DERIVED]
-    found = _fitting(question.text, holders, wanted)
-    if wanted - _IMPLIED and not dated and not any(sentences.stated(m.text, m.role) for m in found.values()):
-        sure = [hit.memory for hit in hits if hit.score >= _SURE]
-        found |= _fitting(question.text, queries.by_id(scope, [m.id for m in sure]).values(), wanted - _IMPLIED)
-        # In quite other words it may be the same thing. "My phone number" is near "my passport number", and is not.
-        found |= queries.by_id(scope, [m.id for m in sure if guess and wanted.isdisjoint(words.terms(m.text))])
-    for batch in queries.batches(found):
-        found |= {memory.id: memory for memory in queries.earlier(scope, batch)}
-    best = [hit.memory.id for hit in hits]
-    return sorted(found.values(), key=lambda memory: memory.id not in best)
+def plan(scope: Scope, named: Sequence[Memory], earlier_versions: bool = True, undo: bool = False) -> Erasure:
+    """What goes with these. A passage that is named by only some of its lines loses only those."""
+    stored, asked, rest = queries.by_id(scope, (memory.id for memory in named)), dict[int, Memory](), dict[int, str]()
+    for memory in (each for each in named if each.id in stored):
+        asked[memory.id] = whole = stored[memory.id]
+        if memory.text != whole.text and excerpts.is_passage(whole):
+            taken, left = excerpts.cut(whole.text, {line.strip() for line in memory.text.split("\n")})
+            if not taken:
+                raise InvalidInput(f"Memory {memory.id} has no such line.")
+            if left.strip():
+                asked[memory.id], rest[memory.id] = replace(whole, text=taken), left
+    doomed = dict(asked)
+    for batch in queries.batches(asked.keys() - rest.keys() if earlier_versions and not undo else ()):
+        doomed = {memory.id: memory for memory in queries.earlier(scope, batch)} | doomed
+    doomed = _with_dependants(scope, doomed, copies=not undo)
+    along = tuple(doomed[i] for i in sorted(doomed.keys() - asked.keys()))
+    return Erasure((*asked, *(memory.id for memory in along)), tuple(asked.values()), along, rest, undo)
 
 
-def _fitting(description: str, candidates: Collection[Memory], wanted: set[str]) -> dict[int, Memory]:
-    holding = [(m, one) for m in candidates for one in sentences.split(m.text) if wanted <= set(words.terms(one))]
-    said = [sentence for _, sentence in holding]
-    meant = set(descriptions.meant(description, said) if wanted else said)
-    return {memory.id: memory for memory, sentence in holding if sentence in meant}
+def erase(scope: Scope, erasure: Erasure, vectors: Mapping[int, Floats]) -> Erasure:
+    """Returns what went: all of it that was still there, and whatever has drawn on it since it was planned.
 
-
-def erase(scope: Scope, ids: Iterable[int], thorough: bool = True) -> list[int]:
-    """Returns those of `ids` that existed. What they had replaced passes to their successor, or is current again.
-
-    Unless `thorough`, what only says the same stays.
+    `vectors` are those of `erasure.rest`.
     """
-    if not (asked := queries.by_id(scope, ids)):
-        return []
-    echo = _Echo(asked.values() if thorough else ())
-    replies = queries.own(scope, memories.c.id, memories.c.terms).where(
-        memories.c.role == "assistant", memories.c.id.in_(select(origins.c.memory_id))
-    )
-    echoes = [reply.id for reply in scope.connection.execute(replies) if echo.within(reply.terms.split())]
-    doomed = _with_dependants(scope, asked | queries.by_id(scope, echoes), thorough)
-    for memory in doomed.values():
-        successor, seen = memory.superseded_by, {memory.id}
-        while successor is not None and successor in doomed and successor not in seen:
-            seen.add(successor)
-            successor = doomed[successor].superseded_by
-        replaced = scope.connection.scalars(select(memories.c.id).where(memories.c.superseded_by == memory.id)).all()
-        store.change(scope, replaced, superseded_by=None if successor in doomed else successor)
+    gone, remainders = remove(scope, erasure.ids, erasure.rest, vectors, revive=erasure.undo)
+    asked = {memory.id: memory for memory in erasure.asked if memory.id in gone}
+    along = tuple(gone[i] for i in sorted(gone.keys() - asked.keys()))
+    # An old wording of a passage has the lines that stay, too.
+    excerpts.bury(scope, [*asked.values(), *(memory for memory in along if memory.superseded_by not in erasure.rest)])
+    ids = (*asked, *(memory.id for memory in along))
+    return replace(erasure, ids=ids, asked=tuple(asked.values()), along=along, remainders=tuple(remainders))
+
+
+def remove(
+    scope: Scope, ids: Iterable[int], rest: Mapping[int, str], vectors: Mapping[int, Floats], revive: bool = False
+) -> tuple[dict[int, Memory], list[Memory]]:
+    """Delete these, with the memories and lines that are tied to them. Returns what went, and `rest` as stored."""
+    doomed = _with_dependants(scope, queries.by_id(scope, ids), copies=False)
+    heirs = {i: _keep_rest(scope, doomed[i], text, vectors[i]) for i, text in rest.items() if i in doomed}
+    _pass_on(scope, doomed, heirs, revive)
     for batch in queries.batches(doomed):
         _bury(scope, memories.c.id.in_(batch))
-    _erase_lines(scope, doomed.values(), echo)
-    return list(asked)
+    if doomed:
+        _erase_lines(scope, doomed)
+    return doomed, list(queries.by_id(scope, heirs.values()).values())
+
+
+def erase_all(scope: Scope, allow_reimport: bool = False) -> Erasure:
+    ids = queries.all_ids(scope)
+    if not allow_reimport:
+        excerpts.bury(scope, queries.fetch(scope, queries.own(scope).where(memories.c.role.in_(("document", "note")))))
+    _bury(scope, memories.c.user_id == scope.user)
+    scope.connection.execute(delete(lines).where(lines.c.user_id == scope.user))
+    if allow_reimport:
+        scope.connection.execute(update(tombstones).where(tombstones.c.user_id == scope.user).values(key=None))
+        scope.connection.execute(delete(forgotten_sentences).where(forgotten_sentences.c.user_id == scope.user))
+    return Erasure(tuple(ids), everything=True)
 
 
 def expired(scope: Scope) -> dict[str, list[int]]:
@@ -87,16 +87,8 @@ def expired(scope: Scope) -> dict[str, list[int]]:
 
 
 def expire(scope: Scope) -> list[int]:
-    return erase(scope, expired(scope).get(scope.user, ()), thorough=False)
-
-
-def erase_all(scope: Scope, allow_reimport: bool) -> int:
-    total = queries.count(scope)
-    _bury(scope, memories.c.user_id == scope.user)
-    scope.connection.execute(delete(lines).where(lines.c.user_id == scope.user))
-    if allow_reimport:
-        scope.connection.execute(update(tombstones).where(tombstones.c.user_id == scope.user).values(key=None))
-    return total
+    remove(scope, due := expired(scope).get(scope.user, []), {}, {}, revive=True)
+    return due
 
 
 def any_forgotten(scope: Scope, ids: Collection[int]) -> bool:
@@ -104,31 +96,11 @@ def any_forgotten(scope: Scope, ids: Collection[int]) -> bool:
     return bool(ids) and scope.user in scope.connection.scalars(gone).all()
 
 
-class _Echo:
-    """Spots a reply that repeats a fact without citing it, as one drawn from the briefing or the history does."""
-
-    def __init__(self, erased: Iterable[Memory]) -> None:
-        facts = [sentences.stated(m.text, m.role) for m in erased if m.role != "document" and len(m.text) < 400]
-        self._wholes = [whole for fact in facts if len(whole := set(words.terms(fact))) > 1]
-        self._telling = {term for fact in facts for term in words.terms(" ".join(_TELLING.findall(fact)))}
-
-    def within(self, terms: Iterable[str]) -> bool:
-        held = set(terms)
-        return bool(held & self._telling) or any(whole <= held for whole in self._wholes)
-
-
-def _with_dependants(scope: Scope, step: dict[int, Memory], thorough: bool) -> dict[int, Memory]:
-    doomed: dict[int, Memory] = {}
-    while step:
-        doomed |= step
-        found: set[int] = set()
-        for batch in queries.batches(step.values()):
-            derived = select(origins.c.memory_id).where(origins.c.origin_id.in_([memory.id for memory in batch]))
-            digests = [words.digest(m.text, m.role, m.speaker) for m in batch if thorough and copies_say_the_same(m)]
-            copies = queries.own(scope, memories.c.id).where(memories.c.digest.in_(digests))
-            found.update(scope.connection.scalars(derived), scope.connection.scalars(copies))
-        step = queries.by_id(scope, found - doomed.keys())
-    return doomed
+def drawn_on(scope: Scope, reply: str, given: Iterable[int]) -> list[int]:
+    """Of the memories that a reply was given, those that it shares a word with, or that can no longer be compared."""
+    ids, said = list(dict.fromkeys(given)), set(words.terms(reply))
+    found = queries.by_id(scope, ids)
+    return [i for i in ids if i not in found or said.intersection(words.terms(found[i].text))]
 
 
 def copies_say_the_same(memory: Memory) -> bool:
@@ -137,32 +109,59 @@ def copies_say_the_same(memory: Memory) -> bool:
     return long and not memory.superseded_by and not periods.find(memory.text, memory.said_at.date())
 
 
+def _with_dependants(scope: Scope, step: dict[int, Memory], copies: bool) -> dict[int, Memory]:
+    doomed: dict[int, Memory] = {}
+    while step:
+        doomed |= step
+        found: set[int] = set()
+        for batch in queries.batches(step.values()):
+            derived = select(origins.c.memory_id).where(origins.c.origin_id.in_([memory.id for memory in batch]))
+            digests = [words.digest(m.text, m.role, m.speaker) for m in batch if copies and copies_say_the_same(m)]
+            same = queries.own(scope, memories.c.id).where(memories.c.digest.in_(digests))
+            found.update(scope.connection.scalars(derived), scope.connection.scalars(same))
+        step = queries.by_id(scope, found - doomed.keys())
+    return doomed
+
+
+def _keep_rest(scope: Scope, passage: Memory, text: str, vector: Floats) -> int:
+    """Under a new id, so that all that knew the old one learns that it is forgotten."""
+    rest = store.add(scope, store.revised(passage, text=text, key=None, history=History()), vector)
+    store.change(scope, [rest] if passage.superseded_by else [], superseded_by=passage.superseded_by)
+    return rest
+
+
+def _pass_on(scope: Scope, doomed: Mapping[int, Memory], heirs: Mapping[int, int], revive: bool) -> None:
+    """What they had replaced passes to their successor. With none, it stays outdated unless they `revive` it."""
+    for batch in queries.batches(doomed):
+        replaced = select(memories.c.id, memories.c.superseded_by).where(memories.c.superseded_by.in_(batch))
+        for old, successor in scope.connection.execute(replaced).all():
+            seen = set[int]()
+            while successor in doomed and successor not in seen:
+                seen.add(successor)
+                successor = heirs.get(successor) or doomed[successor].superseded_by
+            if successor in doomed or not (successor or revive):
+                successor = old
+            if old not in doomed:
+                store.change(scope, [old], superseded_by=successor)
+
+
 def _bury(scope: Scope, which: ColumnElement[bool]) -> None:
     marks = select(memories.c.id, memories.c.user_id, literal(scope.revision), memories.c.key).where(which)
     scope.connection.execute(insert(tombstones).from_select(["memory_id", "user_id", "revision", "key"], marks))
     scope.connection.execute(delete(memories).where(which))
+    scrubbing.owe(scope.connection)
 
 
-def _erase_lines(scope: Scope, doomed: Collection[Memory], echo: _Echo) -> None:
-    ids = {memory.id for memory in doomed}
-    quotes = [(memory.session_id, _plain(memory.text)) for memory in doomed]
+def _erase_lines(scope: Scope, doomed: Mapping[int, Memory]) -> None:
+    """The lines that are tied to these memories or are untied copies of them, and the answers to the user's."""
+    copies = {words.digest(memory.text) for memory in doomed.values() if copies_say_the_same(memory)}
     in_order = select(lines).where(lines.c.user_id == scope.user).order_by(lines.c.conversation_id, lines.c.position)
     positions, answering = [], None
     for line in scope.connection.execute(in_order).all():
-        text = _plain(line.text)
-        goes = bool(ids.intersection(line.used)) or any(
-            (quote in text and quote.count(" ") > _SHORTEST_QUOTE) or (text in quote and talk == line.conversation_id)
-            for talk, quote in quotes
-        )
+        tied = any(i in doomed for i in line.used) if line.used else words.digest(line.text) in copies
         if line.role == "user":
-            answering = line.conversation_id if goes else None
-        elif answering == line.conversation_id or echo.within(words.terms(line.text)):
-            goes = True
-        if goes:
+            answering = line.conversation_id if tied else None
+        if tied or answering == line.conversation_id:
             positions.append(line.position)
     for batch in queries.batches(positions):
         scope.connection.execute(delete(lines).where(lines.c.position.in_(batch)))
-
-
-def _plain(text: str) -> str:
-    return f" {' '.join(words.words(text)) or text} "

@@ -47,7 +47,8 @@ class Postgres:
     def admit(self, writing: bool) -> None:
         """After a silence, fail at once for a while, so that each step of a turn does not wait in its turn."""
         if time.monotonic() < self._silent_until:
-            raise StoreError(f"The memory database at {self.engine.url.host} does not answer.")
+            in_full = f"The memory database at {self.engine.url.host} does not answer."
+            raise StoreError("The memory database does not answer.", in_full)
 
     def exclude_others(self, connection: Connection) -> None:
         connection.execute(select(func.pg_advisory_xact_lock(_MIGRATING, 0)))
@@ -61,9 +62,6 @@ class Postgres:
 
     def set_last_id(self, connection: Connection, table: Table, last: int) -> None:
         connection.execute(select(func.setval(_sequence(table), last)))
-
-    def scrub(self, connection: Connection) -> None:
-        """Deleted rows are autovacuum's to clear: rewriting a table would lock every server out of it."""
 
     def _connect(self, dialect: Dialect, _record: Any, arguments: Any, keywords: Any) -> Any:
         began = time.monotonic()

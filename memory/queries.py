@@ -65,7 +65,9 @@ def earlier(scope: Scope, ids: Sequence[int]) -> list[Memory]:
     """The memories that these replaced, and those that they replaced in turn, latest first."""
     found: dict[int, Memory] = {}
     while ids:
-        older = select(memories.c.id).where(memories.c.superseded_by.in_(ids))
+        older = select(memories.c.id).where(
+            memories.c.superseded_by.in_(ids), memories.c.superseded_by != memories.c.id
+        )
         step = by_id(scope, set(scope.connection.scalars(older)) - found.keys())
         found |= step
         ids = list(step)

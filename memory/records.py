@@ -1,5 +1,6 @@
 """What goes into the memory and what comes out."""
 
+import hashlib
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -27,7 +28,14 @@ class UnknownMemory(LookupError):
 
 
 class StoreError(Exception):
-    """The database cannot be opened, read or written."""
+    """The database cannot be opened, read or written.
+
+    Once it is open, the message may go to a client. `in_full` adds where it is, for the operator alone.
+    """
+
+    def __init__(self, message: str = "", in_full: str = "") -> None:
+        super().__init__(message)
+        self.in_full = in_full or message
 
 
 class DamagedStore(StoreError):
@@ -87,6 +95,41 @@ class Memory:
 
 
 @dataclass(frozen=True)
+class Erasure:
+    """Exactly what forgetting would take or, once it is carried out, what it took. It is false if that is nothing."""
+
+    ids: tuple[int, ...] = ()  # of all that goes
+    asked: tuple[Memory, ...] = ()  # what was named; of a passage that only loses lines, the text is those lines
+    along: tuple[Memory, ...] = ()  # earlier versions, copies, replies, and what sleep derived
+    rest: Mapping[int, str] = field(default_factory=dict)  # the text that stays of each such passage
+    undo: bool = False  # it was misheard, so what it replaced is current again
+    everything: bool = False  # all of the user's memories and conversations, which only `ids` lists
+    remainders: tuple[Memory, ...] = ()  # afterwards: `rest`, stored under new ids
+    lingers: bool = False  # afterwards: the store was too busy for its files to be cleared yet
+
+    def __bool__(self) -> bool:
+        return self.everything or bool(self.ids)
+
+    @property
+    def count(self) -> int:
+        return len(self.ids)
+
+    @property
+    def confirmation(self) -> str:
+        """Stands for exactly this, so that consent cannot reach a memory that the user was not shown."""
+        listed = sorted((memory.id, memory.key, memory.text) for memory in (*self.asked, *self.along))
+        return hashlib.sha256(repr((sorted(self.ids), listed)).encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Quoted:
+    """Memories written out for a model, and which they are."""
+
+    text: str = ""
+    ids: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
 class Step:
     """From the memory `id` to the next one, by what they share."""
 
@@ -130,7 +173,10 @@ UNFILTERED = Filters()
 
 @dataclass(frozen=True)
 class Exchange:
-    """One turn. `asked` is the assistant's previous question, and `used` the memories that the reply drew on."""
+    """One turn. `asked` is the assistant's previous question, and `used` the memories that the reply drew on.
+
+    It was also `given` others, which it may have drawn on.
+    """
 
     conversation_id: str | None
     said: str
@@ -141,14 +187,19 @@ class Exchange:
     used: Sequence[int] = ()
     always: bool = False
     supersedes: Sequence[int] = ()
+    given: Sequence[int] = ()
 
 
 @dataclass(frozen=True)
 class Line:
+    """It tells the memories `used`. It is forgotten with those, its `sources`, and any `given` that it drew on."""
+
     id: str
     role: Literal["user", "assistant"]
     text: str
     used: tuple[int, ...] = ()
+    sources: tuple[int, ...] = ()
+    given: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)

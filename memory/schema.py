@@ -47,6 +47,7 @@ memories = Table(
     Column("utc_offset", Integer, nullable=False),  # seconds; 0 also stands for "unknown"
     Column("said_on", Date, nullable=False),  # the day at that offset
     Column("durability", Text, nullable=False),
+    # Its own id, once what replaced it has been forgotten.
     Column("superseded_by", Integer, ForeignKey("memories.id", ondelete="SET NULL")),
     Column("source", Text),
     Column("key", Text, nullable=False),  # a hash
@@ -121,6 +122,18 @@ tombstones = Table(
     Index("tombstones_by_key", "user_id", "key"),
 )
 
+# The hashes of the sentences that were forgotten from files: see `excerpts.marks`.
+forgotten_sentences = Table(
+    "forgotten_sentences",
+    tables,
+    Column("user_id", Text, primary_key=True),
+    Column("mark", BigInteger, primary_key=True, autoincrement=False),
+)
+
+# A row for each deletion whose bytes may still be in SQLite's files.
+owed_scrubs = Table("owed_scrubs", tables, Column("id", Integer, primary_key=True), sqlite_autoincrement=True)
+
+# `used` ties a line to the memories that it made, named or drew on. It is forgotten with any of them.
 lines = Table(
     "lines",
     tables,
@@ -131,8 +144,17 @@ lines = Table(
     Column("role", Text, nullable=False),
     Column("text", Text, nullable=False),
     Column("used", JSON, nullable=False),
+    Column("told", JSON),  # those of `used` that it gave out; null for all of them
     Index("lines_by_id", "user_id", "conversation_id", "line_id", unique=True),
     sqlite_autoincrement=True,
+)
+
+# The conversations that were left off the record.
+off_record = Table(
+    "off_record",
+    tables,
+    Column("user_id", Text, primary_key=True),
+    Column("conversation_id", Text, primary_key=True),
 )
 
 # A revoked key keeps its row, so that revoking the last one does not open the server again.

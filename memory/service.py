@@ -9,16 +9,44 @@ from typing import TYPE_CHECKING, Any, Self
 
 from llm_adapters.beacon import Beacon
 from llm_adapters.protocol import AdapterError
-from memory import association, capture, drafts, encoders, followups, forgetting, gate, links, recall, reranking
+from memory import (
+    association,
+    capture,
+    drafts,
+    encoders,
+    excerpts,
+    followups,
+    forgetting,
+    gate,
+    links,
+    matching,
+    queries,
+    recall,
+    reranking,
+)
 from memory.backfill import Backfill, repeat
 from memory.browsing import Browsing
+from memory.capture import Held
 from memory.conversations import Conversations
 from memory.database import Database
 from memory.enrich import Enrichment, enrich
+from memory.erasing import Eraser
 from memory.indexes import Indexes
 from memory.latents import Latents
 from memory.question import understand
-from memory.records import SIGNALS, Exchange, Hit, InvalidInput, Memory, NewMemory, Progress, Stats, StoreError, Verdict
+from memory.records import (
+    SIGNALS,
+    Erasure,
+    Exchange,
+    Hit,
+    InvalidInput,
+    Memory,
+    NewMemory,
+    Progress,
+    Stats,
+    StoreError,
+    Verdict,
+)
 from memory.sleep import Sleep
 from memory.writing import Writer
 
@@ -52,8 +80,9 @@ class MemoryService(Browsing):
         self._latents = Latents(database, clara) if clara else None
         self._backfill = Backfill(database, idle, local, self._latents)
         self._together = links.Together(database)
+        self._eraser = Eraser(database, self._captures)
         self.sleep = Sleep(database, idle)
-        self.conversations = Conversations(database, self._captures.settled)
+        self.conversations = Conversations(database, self._captures)
 
     @classmethod
     @contextlib.asynccontextmanager
@@ -68,7 +97,7 @@ class MemoryService(Browsing):
         min_score: float | None = None,
         create: bool = True,
     ) -> AsyncIterator[Self]:
-        """Leaving commits every capture. With a `scheduler`, as in a server, models load now and not at first use.
+        """Leaving finishes every capture and erasure. With a `scheduler`, as in a server, models load at once.
 
         Unless `create`, a folder or a database that holds no memory is refused.
         """
@@ -79,13 +108,14 @@ class MemoryService(Browsing):
             asyncio.create_task(repeat(service._keep_house, _HOUSEKEEPING, asyncio.Event())),
         ]
         try:
+            await opened.scrub()  # a crash may have left it undone
             if scheduler:
                 await asyncio.to_thread(_load_models)
             yield service
         finally:
             for task in background:
                 task.cancel()
-            await asyncio.wait([*background, *service._captures.tasks()])
+            await asyncio.wait([*background, *service._captures.tasks(), *service._eraser.running])
             with contextlib.suppress(StoreError):
                 await service._together.save()
             await opened.close()
@@ -104,9 +134,27 @@ class MemoryService(Browsing):
         return added
 
     def capture(self, user: str, exchange: Exchange) -> asyncio.Task[Memory | None]:
-        """Keep the exchange in the background. The task gives what the user said, or None if it was filler."""
-        new = capture.utterance(exchange)
-        return self._captures.start(user, new, self._capture(user, new, exchange))
+        """Keep the whole exchange in the background. The task gives what the user said, or None if it was filler."""
+        exchange = replace(exchange, said_at=capture.time_of(exchange))
+        held = self.hold(user, exchange)
+
+        async def both() -> Memory | None:
+            if said := await self._keep_said(user, exchange):
+                self.release(held)
+                await self._keep_reply(user, exchange, said.id)
+            return said
+
+        task = self._captures.start(held, both)
+        task.add_done_callback(lambda _: self.release(held))
+        return task
+
+    def capture_said(self, held: Held, exchange: Exchange) -> asyncio.Task[Memory | None]:
+        """Keep the user's half, before the reply is known. After a failure it may be called again."""
+        return self._captures.start(held, lambda: self._keep_said(held.user, exchange))
+
+    def capture_reply(self, held: Held, exchange: Exchange, said: int) -> asyncio.Task[Memory | None]:
+        """Keep the other half, if the memory `said` was made."""
+        return self._captures.start(held, lambda: self._keep_reply(held.user, exchange, said))
 
     async def classify(self, text: str) -> Verdict:
         return await gate.classify(drafts.storable(text), self._classifier)
@@ -182,24 +230,48 @@ class MemoryService(Browsing):
         return await self._latents.with_latents(user, memory) if self._latents else memory
 
     async def matching(self, user: str, query: str, timezone: str = "UTC", *, guess: bool = True) -> list[Memory]:
-        """What this description would erase, best first. A `guess` goes by meaning too, so have the user confirm it."""
+        """What this description means, best first. A `guess` goes by meaning too, so have the user confirm it."""
         await self._captures.flush(user)
         hits = await self.recall(user, query, top_k=1, timezone=timezone, facts_only=True)
         question = understand(drafts.storable(query), timezone)
-        return await self.database.read(user, forgetting.described, question, hits, guess)
+        return await self.database.read(user, matching.described, question, hits, guess)
+
+    async def erasure(
+        self,
+        user: str,
+        ids: Iterable[int],
+        *,
+        lines: Sequence[str] = (),
+        earlier_versions: bool = True,
+        undo: bool = False,
+    ) -> Erasure:
+        """What forgetting these, or only these `lines` of one, would take. To `undo` revives what they replaced."""
+        await self._captures.flush(user)
+        named = await self.get_many(user, ids)
+        if lines and not (len(named) < 2 and all(map(excerpts.is_passage, named))):
+            raise InvalidInput("lines goes with the id of one document, or of one note of several lines.")
+        named = [replace(memory, text="\n".join(lines)) if lines else memory for memory in named]
+        return await self.database.read(user, forgetting.plan, named, earlier_versions, undo)
+
+    async def erasure_of(self, user: str, description: str, timezone: str = "UTC", *, guess: bool = True) -> Erasure:
+        named = await self.matching(user, description, timezone, guess=guess)
+        return await self.database.read(user, forgetting.plan, named)
+
+    async def erasure_of_all(self, user: str) -> Erasure:
+        await self._captures.flush(user)
+        return Erasure(tuple(await self.database.read(user, queries.all_ids)), everything=True)
+
+    def erase(self, user: str, erasure: Erasure, *, allow_reimport: bool = False) -> asyncio.Future[Erasure]:
+        """Starts at once, and gives what went. Cancelling only stops the wait. After an error, nothing has gone."""
+        return self._eraser.start(user, erasure, allow_reimport)
 
     async def forget(self, user: str, ids: Iterable[int]) -> list[int]:
-        """Erase these and whatever said them or drew on them, down to the bytes. Returns those that existed."""
-        await self._captures.flush(user)
-        if erased := await self.database.write(user, forgetting.erase, await self._captures.settled(user, ids)):
-            await self.database.scrub()
-        return erased
+        """Erase these and what drew on them, unconfirmed, so earlier versions stay. Returns those that existed."""
+        gone = await self.erase(user, await self.erasure(user, ids, earlier_versions=False))
+        return [memory.id for memory in gone.asked]
 
     async def forget_all(self, user: str, *, allow_reimport: bool = False) -> int:
-        await self._captures.flush(user)
-        erased = await self.database.write(user, forgetting.erase_all, allow_reimport)
-        await self.database.scrub()
-        return erased
+        return (await self.erase(user, Erasure(everything=True), allow_reimport=allow_reimport)).count
 
     async def reindex(self, user: str, progress: Progress = iter) -> None:
         """Make the user's terms, labels and vectors again from their texts."""
@@ -215,18 +287,27 @@ class MemoryService(Browsing):
         latents = await self._latents.stored(user, [memory]) if self._latents else {}
         return list(latents[memory.id].shape) if latents else [encoders.DIMENSION]
 
-    async def _capture(self, user: str, new: NewMemory | None, exchange: Exchange) -> Memory | None:
+    async def _keep_said(self, user: str, exchange: Exchange) -> Memory | None:
+        new = capture.utterance(exchange)
         wanted = exchange.always or exchange.supersedes or (new and "asked" in new.metadata)
         if not new or not (wanted or (await self.classify(new.text)).search):
             return None
-        used, supersedes = [await self._captures.settled(user, ids) for ids in (exchange.used, exchange.supersedes)]
-        memory = await self._writer.keep(user, new, replace(exchange, used=used, supersedes=supersedes))
+        memory = await self._writer.keep(user, new, await self._captures.settled(user, exchange.supersedes))
+        self._backfill.wake()
+        return memory
+
+    async def _keep_reply(self, user: str, exchange: Exchange, said: int) -> Memory | None:
+        own, used, given = [await self._captures.settled(user, ids) for ids in ([said], exchange.used, exchange.given)]
+        if not own:
+            return None
+        memory = await self._writer.keep_reply(user, replace(exchange, used=[*own, *used], given=given))
         self._together.note(user, used)
         self._backfill.wake()
         return memory
 
     async def _keep_house(self) -> None:
         self._indexes.evict()
+        await self.database.scrub()
         await self._together.save()
         await self.sleep.expire()
 

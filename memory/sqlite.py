@@ -5,16 +5,19 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Table, create_engine, event, text
+from sqlalchemy import URL, Connection, Table, create_engine, event, exc, text
 from sqlalchemy.engine import ExceptionContext
 
 from memory.records import DamagedStore, StoreError
 
 CHECKED_BYTES = 256 * 2**20  # checking a larger file in full would hold up every start
-PAGE_BYTES = 8192  # twice the default, with which vectors pack closer and `scrub` takes a quarter less time
+PAGE_BYTES = 8192  # twice the default, with which vectors pack closer and `rebuild` takes a quarter less time
+_PATIENCE_MS, _MOMENT_MS = 30_000, 20
+_LOOK_EVERY = 5000  # steps of SQLite's virtual machine: about a thousand rows
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
@@ -81,14 +84,47 @@ class Sqlite:
         connection.execute(text("DELETE FROM sqlite_sequence WHERE name = :name"), row)
         connection.execute(text("INSERT INTO sqlite_sequence VALUES (:name, :last)"), row)
 
-    def scrub(self, connection: Connection) -> None:
-        """Secure deletion alone misses the copies that moved rows leave behind."""
+    @contextmanager
+    def ahead_of_rebuild(self) -> Iterator[None]:
+        """Tells a rebuild, in any process, that someone wants to write. The sign is a shared lock on the folder."""
+        with self._folder() as folder:
+            fcntl.flock(folder, fcntl.LOCK_SH)
+            yield
+
+    def rebuild(self, connection: Connection, give_way: bool) -> bool:
+        """Secure deletion alone misses the copies that moved rows leave behind. False if it gave way to a writer."""
+        raw = connection.connection.driver_connection
+        assert raw
+        with self._folder() as folder:
+            raw.set_progress_handler(partial(_is_wanted, folder) if give_way else None, _LOOK_EVERY)
+            try:
+                if give_way and _is_wanted(folder):
+                    return False
+                connection.exec_driver_sql("VACUUM")
+            except exc.OperationalError as error:
+                if getattr(error.orig, "sqlite_errorcode", 0) != sqlite3.SQLITE_INTERRUPT:
+                    raise
+                return False
+            finally:
+                raw.set_progress_handler(None, 0)
+        return True
+
+    def empty_log(self, connection: Connection) -> bool:
+        """False while someone reads from it. Writers wait for as long as this does, so it waits only a moment."""
+        connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").close()  # the bulk, with no writer held up
+        connection.exec_driver_sql(f"PRAGMA busy_timeout={_MOMENT_MS}").close()
         try:
-            connection.exec_driver_sql("VACUUM")
-        finally:  # a disk too full to rebuild the file on can still lose its log
-            blocked = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
-        if blocked:
-            raise StoreError("Forgotten, but another program is reading the database, so its log still has the text.")
+            return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+        finally:
+            connection.exec_driver_sql(f"PRAGMA busy_timeout={_PATIENCE_MS}").close()
+
+    @contextmanager
+    def _folder(self) -> Iterator[int]:
+        descriptor = os.open(self.file.parent, os.O_RDONLY)
+        try:
+            yield descriptor
+        finally:
+            os.close(descriptor)
 
     def _note_damage(self, context: ExceptionContext) -> None:
         if _is_damage(context.original_exception):
@@ -96,10 +132,20 @@ class Sqlite:
             raise self._damaged(self._damage)
 
     def _damaged(self, cause: str) -> DamagedStore:
-        return DamagedStore(
-            f"{self.file} is damaged ({cause}), so nothing is written to it. "
+        trouble = (
+            f"is damaged ({cause}), so nothing is written to it. "
             "`clarion restore BACKUP --force` sets it aside and brings a backup back."
         )
+        return DamagedStore(f"The memory database {trouble}", f"{self.file} {trouble}")
+
+
+def _is_wanted(folder: int) -> bool:
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    fcntl.flock(folder, fcntl.LOCK_UN)
+    return False
 
 
 def _is_damage(error: BaseException) -> bool:
@@ -107,5 +153,6 @@ def _is_damage(error: BaseException) -> bool:
 
 
 def _configure(connection: sqlite3.Connection, _record: Any) -> None:
-    for pragma in ("busy_timeout=30000", "foreign_keys=ON", "synchronous=FULL", "fullfsync=ON", "secure_delete=ON"):
+    connection.execute(f"PRAGMA busy_timeout={_PATIENCE_MS}")
+    for pragma in ("foreign_keys=ON", "synchronous=FULL", "fullfsync=ON", "secure_delete=ON"):
         connection.execute(f"PRAGMA {pragma}")

@@ -174,7 +174,7 @@ def _restore(scope: Scope, memory_id: int, history: History) -> None:
 
     supersede(scope, ids(history.replaces), memory_id)
     for successor in ids([history.replaced_by] if history.replaced_by else []):
-        supersede(scope, [memory_id], successor)
+        change(scope, [memory_id], superseded_by=successor)  # itself, if its successor was forgotten
     _derive(scope, memory_id, ids(history.drew_on))
     for key, weight in history.recalled_with.items():
         for other in set(ids([key])) - {memory_id}:

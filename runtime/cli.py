@@ -17,7 +17,9 @@ class _Explaining(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except (AdapterError, InvalidInput, StoreError, UnknownMemory) as error:
+        except StoreError as error:
+            raise click.ClickException(error.in_full) from None
+        except (AdapterError, InvalidInput, UnknownMemory) as error:
             raise click.ClickException(str(error)) from None
         except BrokenPipeError:
             raise  # `| head`, which click ends quietly

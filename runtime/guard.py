@@ -52,7 +52,7 @@ class Guard:
         try:
             await self._serve(HTTPConnection(scope), receive, noting)
         except StoreError as error:
-            log.error("%s", error)  # it names the database, which is no stranger's business
+            log.error("%s", error.in_full)
             if not answered:
                 await Denied(503, "The database failed: see the server's log.").response()(scope, receive, send)
         except Denied as denied:

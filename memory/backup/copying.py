@@ -6,12 +6,14 @@ from pathlib import Path
 
 from sqlalchemy import Connection, MetaData, Table, bindparam, delete, func, insert, select, update
 
+from memory import scrubbing
 from memory.database import Database, url_of
 from memory.records import InvalidInput
-from memory.schema import RESTORED, tables, users
+from memory.schema import RESTORED, owed_scrubs, tables, users
 from memory.sqlite import Sqlite
 
 _BATCH = 1000
+_COPIED = [table for table in tables.sorted_tables if table is not owed_scrubs]  # that is about one file's bytes
 
 
 def snapshot(source: Database, file: Path) -> None:
@@ -21,17 +23,25 @@ def snapshot(source: Database, file: Path) -> None:
         with source.connect() as connection:
             connection.exec_driver_sql("VACUUM INTO ?", (str(file),))
     else:
-        with Database(file.parent, url_of(file)) as target:
-            copy(source, target)
+        with Database(file.parent, url_of(file)) as target, locked(target) as new:
+            fill(source, target, new, replace=False)
 
 
-def copy(source: Database, target: Database, replace: bool = False) -> None:
-    """One transaction: the target ends up with all of the source, or stays as it was."""
-    with _still(source) as old, target.connect(writing=True) as new:
+@contextmanager
+def locked(target: Database) -> Iterator[Connection]:
+    """A transaction that keeps every other writer out."""
+    with target.connect(writing=True) as new:
         target.backend.exclude_others(new)
         if new.dialect.name == "postgresql":  # every writer begins with this table
             new.exec_driver_sql(f"LOCK TABLE {users.name} IN EXCLUSIVE MODE")
-        held = [table for table in tables.sorted_tables if new.execute(select(table).limit(1)).first()]
+        yield new
+        new.commit()
+
+
+def fill(source: Database, target: Database, new: Connection, replace: bool) -> None:
+    """Give the target, `locked` as `new`, all of the source and nothing else."""
+    with _still(source) as old:
+        held = [table for table in _COPIED if new.execute(select(table).limit(1)).first()]
         if held and not replace:
             raise InvalidInput("The store is not empty. Name another with --data, or replace all of it with --force.")
         revision = max(side.scalar(select(func.max(users.c.revision))) or 0 for side in (old, new))
@@ -39,7 +49,7 @@ def copy(source: Database, target: Database, replace: bool = False) -> None:
             new.execute(delete(table))
         if attached := old.dialect.name == new.dialect.name == "sqlite":  # so that no row passes through Python
             new.exec_driver_sql("ATTACH ? AS source", (old.engine.url.database,))
-        for table in tables.sorted_tables:
+        for table in _COPIED:
             if attached:
                 new.execute(insert(table).from_select(table.c.keys(), table.to_metadata(MetaData(), "source").select()))
             else:
@@ -51,7 +61,7 @@ def copy(source: Database, target: Database, replace: bool = False) -> None:
                     target.backend.set_last_id(new, table, last)
         if held:
             new.execute(update(users).values(revision=revision + RESTORED))
-        new.commit()
+            scrubbing.owe(new)
 
 
 @contextmanager

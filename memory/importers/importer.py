@@ -1,16 +1,19 @@
 """Files into one user's memory, a batch at a time.
 
-Each memory has a key made from its content, and the store refuses a key that it has seen. That alone is how an import
+Each memory has a key made from its content, and the store refuses a key that it has seen. That is how an import
 resumes, adds nothing twice and follows a growing file: there is no separate record of progress to fall out of step.
+An edited file is compared with the store line by line, in `passages`.
 """
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Sequence
 from datetime import tzinfo
-from itertools import islice
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from memory import queries
+from memory.importers import passages
 from memory.importers.passages import Passage
 from memory.importers.reader import Progress, Reader
 from memory.importers.sources import Source, files_in
@@ -40,21 +43,26 @@ class Importer:
 
     async def sources(self, sources: Sequence[Source], progress: Progress) -> AsyncIterator[Progress]:
         """Yields `progress` after each batch. Cancelling keeps the batches that were stored."""
-        reading = Reader(progress, self._zone).read(sources)
-        while batch := await asyncio.to_thread(lambda: list(islice(reading, _BATCH))):
-            if found := [item for item in batch if item]:
-                added = await self._memory.store_many(self._user, await self._unseen(found))
+        batches = _batches(Reader(progress, self._zone).read(sources))
+        while (found := await asyncio.to_thread(next, batches, None)) is not None:
+            unseen = await self._unseen(found)
+            progress.known += len(found) - len(unseen)
+            for batch in [*queries.batches(unseen, _BATCH)] or [[]]:
+                added = await self._memory.store_many(self._user, batch) if batch else 0
                 progress.added += added
-                progress.known += len(found) - added
-            yield progress
+                progress.known += len(batch) - added
+                yield progress
         progress.fraction, progress.done = 1.0, True
         yield progress
 
     async def _unseen(self, found: list[Passage | NewMemory]) -> list[NewMemory]:
-        keyed = [(item, item.keys() if isinstance(item, Passage) else []) for item in found]
-        known = await self._memory.known_keys(self._user, [key for _, keys in keyed for key in keys])
-        unseen = (item.unseen(keys, known) if isinstance(item, Passage) else item for item, keys in keyed)
-        return [memory for memory in unseen if memory]
+        unseen: list[NewMemory] = []
+        for _, run in groupby(found, _file_of):
+            items = list(run)
+            if of_file := [item for item in items if isinstance(item, Passage)]:
+                unseen += await self._memory.database.read(self._user, passages.unseen, of_file)
+            unseen += (item for item in items if isinstance(item, NewMemory))
+        return unseen
 
     def _changed(self, paths: Sequence[Path], progress: Progress) -> Iterator[Source]:
         def unreadable(error: OSError) -> None:
@@ -75,6 +83,26 @@ class Importer:
     def _is_new(self, path: Path, version: object) -> bool:
         last, self._versions[path] = self._versions.get(path), version
         return version != last
+
+
+def _batches(reading: Iterator[Passage | NewMemory | None]) -> Iterator[list[Passage | NewMemory]]:
+    """A file's passages are never parted, since they are compared with the store together."""
+    batch: list[Passage | NewMemory] = []
+    steps, file = 0, None
+    for item in reading:
+        if steps >= _BATCH and not (file and (item is None or _file_of(item) == file)):
+            yield batch
+            batch, steps = [], 0
+        steps += 1
+        if item:
+            batch.append(item)
+            file = _file_of(item)
+    if steps:
+        yield batch
+
+
+def _file_of(item: Passage | NewMemory) -> str | None:
+    return item.memory.source if isinstance(item, Passage) else None
 
 
 def _log_changed(path: Path) -> float | None:

@@ -11,7 +11,7 @@ from memory.envelope import strip_wrapping, unwrap
 from memory.importers import chunks
 from memory.importers.findings import Skipped
 from memory.importers.messages import Message
-from memory.importers.passages import Passage
+from memory.importers.passages import NESTED, Passage
 from memory.importers.sources import Source
 from memory.records import NewMemory
 
@@ -39,7 +39,7 @@ def read(source: Source, text: str, zone: tzinfo) -> Iterator[Passage | Message 
     for headings, block in _blocks(_COMMENT.sub("", _FRONT_MATTER.sub("", strip_wrapping(text)))):
         day = file_day or next(filter(None, (_day(heading, zone) for heading in reversed(headings))), None)
         named = (_ANCHOR.sub("", heading).strip(" :") for heading in headings)
-        context = " > ".join(name for name in named if not _FILE_TITLE.fullmatch(_DAY.sub("", name)))
+        context = NESTED.join(name for name in named if not _FILE_TITLE.fullmatch(_DAY.sub("", name)))
         for lines in _apart_from_anchors(block):
             permanent = anchors_only or any(map(_ANCHOR.search, [lines, *headings]))
             for chunk in chunks.pack(_ANCHOR.sub("", lines)):

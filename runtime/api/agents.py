@@ -11,10 +11,14 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from memory import envelope
 from memory.periods import zone
-from memory.records import MAX_NAME, Exchange
+from memory.records import MAX_NAME, Exchange, Filters
+from memory.service import MemoryService
 from runtime.api import memory_shapes as shapes
 from runtime.api.memory import Route, user_of
-from runtime.tools.memory_tools import Asker
+from runtime.tools.memory_tools import Asker, Id
+
+_RECALLED, _HISTORY = 10, 100  # memories
+_LONGEST_QUERY = 2000
 
 router = APIRouter(tags=["agents"], route_class=Route)
 
@@ -43,6 +47,9 @@ class Capture(shapes.ForUser):
     reply: shapes.Text = ""
     session_id: str | None = Field(None, max_length=MAX_NAME)
     timezone: str = Field("UTC", max_length=64)
+    given: list[Id] | None = Field(
+        None, max_length=1000, description="The memories that the agent was given. The reply is forgotten with them."
+    )
 
 
 class Captured(BaseModel):
@@ -52,6 +59,21 @@ class Captured(BaseModel):
 @router.post("/capture")
 async def capture(request: Request, body: Capture) -> Captured:
     """Keeps one exchange as a spoken turn's is kept: gated, and with the reply never taken for a fact."""
-    exchange = Exchange(body.session_id, body.said, envelope.unwrap(body.reply), timezone=body.timezone)
-    kept = await asyncio.shield(request.app.state.memory.capture(user_of(request, body.user_id), exchange))
+    memory: MemoryService = request.app.state.memory
+    user, reply = user_of(request, body.user_id), envelope.unwrap(body.reply)
+    given = await _given(memory, user, body) if reply else []
+    exchange = Exchange(body.session_id, body.said, reply, timezone=body.timezone, given=given)
+    kept = await asyncio.shield(memory.capture(user, exchange))
     return Captured(memory_id=kept.id if kept else None)
+
+
+async def _given(memory: MemoryService, user: str, body: Capture) -> list[int]:
+    """An agent has its session's history. Unless it says what else, it had what its user's message recalls."""
+    ids = body.given or []
+    if body.given is None and (said := envelope.unwrap(body.said)[-_LONGEST_QUERY:]):
+        hits = await memory.recall(user, said, top_k=_RECALLED, timezone=body.timezone, facts_only=True)
+        ids = [hit.memory.id for hit in hits]
+    if body.session_id:
+        _, history = await memory.page(user, Filters(conversation=body.session_id), limit=_HISTORY)
+        ids = [*ids, *(one.id for one in history)]
+    return ids

@@ -1,6 +1,7 @@
 """The memory over HTTP."""
 
 import json
+import logging
 import time
 from collections.abc import Callable, Coroutine
 from dataclasses import asdict
@@ -13,10 +14,12 @@ from fastapi.routing import APIRoute
 
 from llm_adapters.protocol import AdapterError
 from memory import prompts
-from memory.records import Hit, InvalidInput, NewMemory, StoreError, UnknownMemory
+from memory.records import Erasure, Hit, InvalidInput, NewMemory, StoreError, UnknownMemory
 from memory.service import MemoryService
 from runtime import guard
 from runtime.api import memory_shapes as shapes
+
+log = logging.getLogger(__name__)
 
 _STATUS = {InvalidInput: 422, UnknownMemory: 404, StoreError: 503, AdapterError: 503}
 _SEARCH_OPTIONS = {"top_k", "min_score", "dialogue", "timezone", "facts_only", "signals", "associate", "wander"}
@@ -36,6 +39,8 @@ class Route(APIRoute):
                 causes = (f"{'.'.join(map(str, cause['loc']))}: {cause['msg']}" for cause in error.errors()[:5])
                 raise HTTPException(422, "; ".join(causes).encode(errors="replace").decode()) from None
             except tuple(_STATUS) as error:
+                if isinstance(error, StoreError):
+                    log.error("%s", error.in_full)
                 status = next(status for kind, status in _STATUS.items() if isinstance(error, kind))
                 raise HTTPException(status, str(error)) from None
 
@@ -183,27 +188,31 @@ async def edit(request: Request, memory_id: int, body: shapes.Edit) -> shapes.Sh
 
 @router.delete("/memories/{memory_id}")
 async def delete(request: Request, memory_id: int, user_id: str | None = None) -> shapes.Forgotten:
-    """Its bytes are gone from the data folder when this returns."""
+    """Erase it and what drew on it. Its earlier versions stay, outdated."""
     memory, user = _memory(request), user_of(request, user_id)
-    erased = await memory.forget(user, [(await memory.get(user, memory_id)).id])
-    return shapes.Forgotten(forgotten=len(erased), ids=erased)
+    erasure = await memory.erasure(user, [(await memory.get(user, memory_id)).id], earlier_versions=False)
+    return shapes.Forgotten.done(await memory.erase(user, erasure))
 
 
 @router.post("/forget")
 async def forget(request: Request, body: shapes.Forget) -> shapes.Forgotten:
     """Erase by description, by ids, or everything that the user has."""
     memory, user = _memory(request), user_of(request, body.user_id)
+    erasure = await _planned(memory, user, body)
+    if body.dry_run:
+        return shapes.Forgotten.planned(erasure)
+    if body.confirmation not in (None, erasure.confirmation):
+        raise HTTPException(409, "This would now erase something other than what was confirmed, so nothing was erased.")
+    return shapes.Forgotten.done(await memory.erase(user, erasure, allow_reimport=body.allow_reimport))
+
+
+async def _planned(memory: MemoryService, user: str, body: shapes.Forget) -> Erasure:
     if [bool(body.query and body.query.strip()), body.ids is not None, body.everything].count(True) != 1:
         raise InvalidInput("Give exactly one of query, ids and everything.")
+    if body.lines is not None and len(body.ids or ()) != 1:
+        raise InvalidInput("lines goes with exactly one id.")
     if body.everything:
-        total = memory.count(user) if body.dry_run else memory.forget_all(user, allow_reimport=body.allow_reimport)
-        return shapes.Forgotten(forgotten=await total)
+        return await memory.erasure_of_all(user)
     if body.ids is None:
-        found = await memory.matching(user, body.query or "", body.timezone, guess=False)
-    else:
-        found = await memory.get_many(user, body.ids)
-    ids = [one.id for one in found]
-    if body.dry_run:
-        return shapes.Forgotten(forgotten=len(ids), ids=ids, memories=[*map(shapes.Shown.of, found)])
-    erased = await memory.forget(user, ids)
-    return shapes.Forgotten(forgotten=len(erased), ids=erased)
+        return await memory.erasure_of(user, body.query or "", body.timezone, guess=False)
+    return await memory.erasure(user, body.ids, lines=body.lines or (), earlier_versions=body.earlier_versions)

@@ -1,11 +1,12 @@
 """The memory API's requests and replies."""
 
+from dataclasses import replace
 from datetime import date
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field
 
-from memory.records import MAX_NAME, MAX_TEXT, SIGNALS, Durability, Filters, Hit, Memory, Role, Signal, Step
+from memory.records import MAX_NAME, MAX_TEXT, SIGNALS, Durability, Erasure, Filters, Hit, Memory, Role, Signal, Step
 
 Text = Annotated[str, Field(max_length=MAX_TEXT)]
 Tokens = Annotated[int, Field(ge=1, le=4096)]
@@ -88,6 +89,11 @@ class Forget(ForUser):
     everything: bool = Field(False, description="All of the user's memories and conversations.")
     allow_reimport: bool = Field(False, description="With `everything`: let an import bring them back.")
     dry_run: bool = Field(False, description="List what would go, and erase nothing.")
+    confirmation: str | None = Field(None, max_length=64, description="A dry run's: erase exactly that, or nothing.")
+    earlier_versions: bool = Field(False, description="With `ids`: erase what they replaced, too.")
+    lines: list[Text] | None = Field(
+        None, min_length=1, max_length=1000, description="With the id of one document: erase only these lines."
+    )
     timezone: str = Field("UTC", max_length=64)
 
 
@@ -209,6 +215,24 @@ class Enriched(Classified):
 
 
 class Forgotten(BaseModel):
-    forgotten: int
-    ids: list[int] = []
-    memories: list[Shown] = Field(default=[], description="In a dry run, what would go.")
+    forgotten: int = Field(description="How many memories go, counting replies, copies and earlier versions.")
+    ids: list[int] = Field(default=[], description="Each of them. A dry run leaves out those that only lose lines.")
+    memories: list[Shown] = Field(default=[], description="In a dry run, what would go: what was named comes first.")
+    trimmed: list[Shown] = Field(default=[], description="What stays of a document that loses lines. It gets a new id.")
+    confirmation: str | None = Field(default=None, description="In a dry run, what stands for exactly this.")
+    lingers: bool = Field(default=False, description="The store is busy, and its files are still being cleared.")
+
+    @classmethod
+    def planned(cls, erasure: Erasure) -> Self:
+        return cls(
+            forgotten=erasure.count,
+            ids=[i for i in erasure.ids if i not in erasure.rest],  # a client may send these back to be erased whole
+            memories=[*map(Shown.of, (*erasure.asked, *erasure.along))],
+            trimmed=[Shown.of(replace(m, text=erasure.rest[m.id])) for m in erasure.asked if m.id in erasure.rest],
+            confirmation=erasure.confirmation,
+        )
+
+    @classmethod
+    def done(cls, gone: Erasure) -> Self:
+        trimmed = [*map(Shown.of, gone.remainders)]
+        return cls(forgotten=gone.count, ids=[*gone.ids], trimmed=trimmed, lingers=gone.lingers)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 import tzlocal
 
-from memory.records import DURABILITIES, ROLES, Filters, Memory, NewMemory
+from memory.records import DURABILITIES, ROLES, Erasure, Filters, Memory, NewMemory
 from runtime import options, terminal
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ def _show(memory: Memory, timezone: str, as_json: bool = False, score: float | N
     remarks = [
         memory.role if memory.role != "user" else "",
         memory.durability if memory.durability != "standard" else "",
-        f"replaced by {memory.superseded_by}" if memory.superseded_by else "",
+        {None: "", memory.id: "outdated"}.get(memory.superseded_by, f"replaced by {memory.superseded_by}"),
     ]
     fields += [terminal.printable(memory.text), *(f"({remark})" for remark in remarks if remark)]
     click.echo("  ".join(filter(None, fields)))
@@ -160,6 +160,7 @@ async def edit(
 @_operation
 @click.argument("query", required=False)
 @click.option("--id", "ids", type=int, multiple=True, help="A memory to erase.")
+@click.option("--line", "lines", multiple=True, help="With the --id of a document: erase only this line of it.")
 @click.option("--all", "everything", is_flag=True, help="Erase all of the user's memories and conversations.")
 @click.option("--allow-reimport", is_flag=True, help="With --all: let an import bring them back.")
 @click.option("--yes", is_flag=True, help="Do not ask first.")
@@ -169,6 +170,7 @@ async def forget(
     user: str,
     query: str | None,
     ids: tuple[int, ...],
+    lines: tuple[str, ...],
     everything: bool,
     allow_reimport: bool,
     yes: bool,
@@ -177,24 +179,39 @@ async def forget(
     """Erase what QUERY describes, or by id, or everything."""
     if [bool(query), bool(ids), everything].count(True) != 1:
         raise click.UsageError("Give exactly one of QUERY, --id and --all.")
+    if lines and len(ids) != 1:
+        raise click.UsageError("--line goes with exactly one --id.")
     if allow_reimport and not everything:
         raise click.UsageError("--allow-reimport goes with --all.")
     if everything:
-        if not yes:
-            total = terminal.counted(await memory.count(user))
-            click.confirm(f"Erase all that is kept of the user {user} ({total}, every conversation)?", abort=True)
-        click.echo(f"Forgot {terminal.counted(await memory.forget_all(user, allow_reimport=allow_reimport))}.")
-        return
-    found = [await memory.get(user, memory_id) for memory_id in ids]
-    found += await memory.matching(user, query, timezone, guess=not yes) if query else []
-    if not found:
+        erasure = await memory.erasure_of_all(user)
+    elif query:
+        erasure = await memory.erasure_of(user, query, timezone, guess=not yes)
+    else:
+        erasure = await memory.erasure(user, [(await memory.get(user, each)).id for each in ids], lines=lines)
+    if not erasure:
         click.echo("No memory matches that, so nothing was erased.")
         return
-    for one in found:
-        _show(one, timezone)
+    _show_erasure(erasure, timezone)
+    count = terminal.counted(erasure.count)
+    of_all = f"Erase all that is kept of the user {user} ({count}, every conversation)?"
     if not yes:
-        click.confirm(f"Erase {terminal.counted(len(found))} for good?", abort=True)
-    click.echo(f"Forgot {terminal.counted(len(await memory.forget(user, [one.id for one in found])))}.")
+        click.confirm(of_all if everything else f"Erase {count} for good?", abort=True)
+    gone = await memory.erase(user, erasure, allow_reimport=allow_reimport)
+    if since := [one for one in gone.along if one.id not in erasure.ids]:
+        _show_erasure(Erasure(along=tuple(since)), timezone)
+    click.echo(f"Forgot {terminal.counted(gone.count)}.")
+
+
+def _show_erasure(erasure: Erasure, timezone: str) -> None:
+    for one in erasure.asked:
+        _show(one, timezone)
+        if one.id in erasure.rest:
+            click.echo(f"{'':8}Only that part. The rest of the passage stays.")
+    if erasure.along:
+        click.echo("These go too:")
+    for one in erasure.along:
+        _show(one, timezone)
 
 
 @_operation

@@ -10,7 +10,7 @@ from pydantic.json_schema import GenerateJsonSchema, NoDefault
 
 from llm_adapters.protocol import Tool
 from memory import envelope, periods
-from memory.records import MAX_TEXT, InvalidInput, Memory, NewMemory, StoreError, UnknownMemory
+from memory.records import MAX_TEXT, Erasure, InvalidInput, Memory, NewMemory, StoreError, UnknownMemory
 from memory.service import MemoryService
 from runtime.wire import fault
 
@@ -22,11 +22,11 @@ Query = Annotated[str, Field(min_length=1, max_length=2000)]
 
 @dataclass(frozen=True)
 class Outcome:
-    """`text` is for the model. `used` are the memories that it shows; `to_forget` wait for the user's yes."""
+    """`text` is for the model. `used` are the memories that it shows; `to_forget` waits for the user's yes."""
 
     text: str
     used: tuple[int, ...] = ()
-    to_forget: tuple[int, ...] = ()
+    to_forget: Erasure | None = None
     failed: bool = False
 
 
@@ -93,11 +93,12 @@ class Forget(Request):
         if bool(self.query) == bool(self.ids):
             raise InvalidInput("Give either query or ids.")
         if self.query:
-            found = await memory.matching(asker.user, self.query, asker.timezone)
+            erasure = await memory.erasure_of(asker.user, self.query, asker.timezone)
         else:
-            found = await memory.get_many(asker.user, self.ids or ())
-        text = as_json(erased=0, matches=len(found), awaiting_consent=_listed(found, asker))
-        return Outcome(text, _ids(found), _ids(found))
+            erasure = await memory.erasure(asker.user, self.ids or ())
+        listed = _listed([*erasure.asked, *erasure.along], asker)
+        text = as_json(erased=0, matches=len(erasure.asked), will_erase=erasure.count, awaiting_consent=listed)
+        return Outcome(text, erasure.ids, erasure or None)
 
 
 REQUESTS: Mapping[str, type[Request]] = {

@@ -1,8 +1,6 @@
 """The memory's tools as an MCP server. Importing this imports the SDK, which takes most of a second."""
 
-import hmac
 import json
-import secrets
 from importlib.metadata import version
 from typing import Any
 
@@ -18,7 +16,6 @@ from runtime.tools.memory_tools import Asker, Outcome, as_json, failure
 
 INSTRUCTIONS = "The user's long-term memory. Recall before you answer about their life, and store what they tell you."
 LARGEST_REQUEST = 2**20
-_SECRET = secrets.token_bytes()
 
 
 class ConfirmedForget(memory_tools.Forget):
@@ -31,13 +28,13 @@ class ConfirmedForget(memory_tools.Forget):
         listed = await super().run(memory, asker)
         if not listed.to_forget:
             return listed
-        # It stands for exactly this list, so that consent cannot reach a memory that the user was not shown.
-        expected = hmac.digest(_SECRET, json.dumps([asker.user, sorted(listed.to_forget)]).encode(), "sha256")[:8].hex()
+        expected = listed.to_forget.confirmation
         if not self.confirmation:
             return Outcome(as_json(**json.loads(listed.text), confirmation=expected))
         if self.confirmation != expected:
             return failure("That confirmation is not for these memories, so nothing was erased. Call again without it.")
-        return Outcome(as_json(erased=len(await memory.forget(asker.user, listed.to_forget))))
+        gone = await memory.erase(asker.user, listed.to_forget)
+        return Outcome(as_json(erased=gone.count, ids=gone.ids))
 
 
 REQUESTS: dict[str, type[memory_tools.Request]] = {**memory_tools.REQUESTS, "memory_forget": ConfirmedForget}

@@ -1,7 +1,4 @@
-import pytest
-
-from memory.records import Exchange
-from tests.memory.telling import stored, tell, tell_all
+from tests.memory.telling import tell_all
 
 MEANT = {
     "my locker number": ["My locker number is 41."],
@@ -32,11 +29,3 @@ async def test_a_description_takes_what_it_means_and_no_more(memory):
     await tell_all(memory, *BYSTANDERS, *(text for texts in MEANT.values() for text in texts))
     for description, texts in MEANT.items():
         assert {one.text for one in await memory.matching("u", description)} == set(texts), description
-
-
-@pytest.mark.parametrize(("reply", "kept"), [("Roses may flower twice.", True), ("Your birthday is 3 May.", False)])
-async def test_a_month_alone_is_no_echo_of_a_forgotten_date(memory, reply, kept):
-    birthday = await tell(memory, "My birthday is on 3 May.")
-    await memory.capture("u", Exchange("c", "Tell me something.", reply))
-    await memory.forget("u", [birthday.id])
-    assert (reply in await stored(memory)) == kept

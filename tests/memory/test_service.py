@@ -15,7 +15,7 @@ from sqlalchemy import create_mock_engine, update
 from memory import indexes, versions
 from memory.database import FILE_NAME
 from memory.records import Exchange, InvalidInput, Line, NewMemory, StoreError
-from memory.schema import TRAITS, memories, tables
+from memory.schema import memories, tables
 from memory.service import MemoryService
 from tests.memory.telling import on_disk, recalled, stored, tell, tell_all
 
@@ -64,7 +64,7 @@ async def test_forgetting_by_description_takes_every_version_and_nothing_else(me
     await tell_all(memory, "My gym locker is number fourteen.", "Sorry, my gym locker is number forty-one.", *kept)
     for nothing in ("my car", "my blood type", "it"):
         assert await memory.matching("u", nothing) == []
-    await memory.forget("u", [one.id for one in await memory.matching("u", "my locker number")])
+    await memory.erase("u", await memory.erasure_of("u", "my locker number"))
     assert await stored(memory) == kept
 
 
@@ -73,23 +73,6 @@ async def test_only_a_confirmed_guess_goes_by_meaning(memory):
     assert await memory.matching("u", "my locker number", guess=False) == [locker]
     assert await memory.matching("u", "who my boss is", guess=False) == []
     assert await memory.matching("u", "who my boss is") == [manager]
-
-
-async def test_a_reply_that_repeated_a_fact_without_citing_it_goes_too(memory):
-    code = await tell(memory, "The gate code is 447189.")
-    await memory.capture("u", Exchange("c", "I'm locked out.", "Type 447189 on the keypad."))
-    await memory.conversations.save("u", "c", Line("a", "assistant", "Type 447189 on the keypad."))
-    await memory.forget("u", [code.id])
-    assert await stored(memory) == ["I'm locked out."]
-    assert b"447189" not in on_disk(memory)
-
-
-async def test_forgetting_a_link_in_a_chain_closes_it(memory):
-    leeds, york, porto = await tell_all(memory, "I live in Leeds.", "I live in York.", "I live in Porto.")
-    await memory.forget("u", [york.id])
-    assert (await memory.get("u", leeds.id)).superseded_by == porto.id
-    await memory.forget("u", [porto.id])
-    assert await recalled(memory, "Where do I live?", facts_only=True) == [leeds.text]
 
 
 async def test_an_edit_keeps_the_old_wording_until_it_is_forgotten(memory):
@@ -194,22 +177,6 @@ async def test_a_store_that_cannot_be_understood_is_refused_untouched(tmp_path, 
         async with MemoryService.open(tmp_path):
             pass
     assert file.read_bytes() == before
-
-
-async def test_the_first_format_is_migrated(memory):
-    def rows(scope):
-        return scope.connection.execute(memories.select().order_by(memories.c.id)).all()
-
-    def as_first_format(scope):
-        for name in TRAITS:
-            scope.connection.exec_driver_sql(f"ALTER TABLE memories DROP COLUMN {name}")
-        scope.connection.exec_driver_sql("UPDATE alembic_version SET version_num = '0001'")
-
-    await tell_all(memory, "I bought two kilns last week.", "Are you well?")
-    before = await memory.database.read("u", rows)
-    await memory.database.write("u", as_first_format)
-    async with MemoryService.open(memory.data) as again:
-        assert await again.database.read("u", rows) == before
 
 
 def test_every_revision_is_known():

@@ -12,11 +12,12 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, PublicFormat
 
 from memory.database import Database
-from memory.records import Exchange, Line
+from memory.records import Exchange, Line, NewMemory
 from memory.schema import tables
 from memory.service import MemoryService
+from memory.sqlite import PAGE_BYTES
 from runtime.access import keys
-from tests.memory.telling import recalled, stored, tell, tell_all
+from tests.memory.telling import on_disk, recalled, stored, tell, tell_all
 
 
 async def furnish(store):
@@ -98,6 +99,59 @@ async def test_only_force_replaces_data_and_a_running_server_follows(store, file
         assert await recalled(memory, "Where do I live?", facts_only=True) == ["I live in Porto."]
 
 
+@pytest.mark.parametrize("bring_back", [False, True])
+async def test_what_was_forgotten_or_revoked_since_stays_so_unless_asked_for(store, tmp_path, bring_back):
+    later = [NewMemory("I keep quokkas.", key="a file's")]
+    async with MemoryService.open(*store) as memory:
+        secret, _ = await tell_all(memory, "The safe opens with wombat.", "I keep bees.")
+        await tell(memory, "The shed is green.\nThe gate code is numbat.", role="document", source="house.txt")
+        await memory.conversations.save("u", "c", Line("1", "assistant", "Try wombat.", (secret.id,)))
+        await memory.database.write("u", keys.create)
+        backup = await backed_up(store, tmp_path / "backups")
+        await memory.store_many("u", later)
+        for description in ("safe", "gate code", "quokkas"):
+            await memory.erase("u", await memory.erasure_of("u", description))
+        [key] = await memory.database.read("u", keys.listed)
+        await memory.database.write("u", keys.revoke, key.id)
+        await memory.warm("u")
+        output = (await store.run("restore", backup, "--force", *["--bring-back"] * bring_back)).output
+        [key] = await memory.database.read("u", keys.listed)
+        assert (key.revoked_at is None, await memory.store_many("u", later)) == (bring_back, bring_back)
+        if bring_back:
+            assert await recalled(memory, "safe") == [secret.text]
+            return
+        assert "Memories restored: 2" in output
+        assert "stay forgotten: 2. Keys that stay revoked: 1." in output
+        assert await stored(memory) == ["I keep bees.", "The shed is green."]
+        assert await recalled(memory, "shed") == ["The shed is green."]
+        assert b"wombat" not in on_disk(memory) and b"numbat" not in on_disk(memory)
+
+
+async def test_what_another_store_forgot_takes_nothing_that_only_shares_its_id(store, file_store, tmp_path):
+    async with MemoryService.open(*file_store) as memory:
+        await tell(memory, "I keep bees.")
+    backup = await backed_up(file_store, tmp_path / "backups")
+    async with MemoryService.open(*store) as memory:
+        await memory.forget("u", [(await tell(memory, "I like tea.")).id])
+        assert "stay forgotten: 0" in (await store.run("restore", backup, "--force")).output
+        assert await recalled(memory, "bees") == ["I keep bees."]
+        assert await memory.forget("u", [(await tell(memory, "I like jam.")).id, 1]) == [3, 1]
+
+
+async def test_what_a_damaged_store_forgot_stays_forgotten_if_that_can_be_read(file_store, tmp_path):
+    async with MemoryService.open(*file_store) as memory:
+        secret, _ = await tell_all(memory, "The safe opens with wombat.", "I keep bees.")
+        backup = await backed_up(file_store, tmp_path / "backups")
+        await memory.forget("u", [secret.id])
+    whole = bytearray(file_store.file.read_bytes())
+    page = whole.index(b"I keep bees.") // PAGE_BYTES * PAGE_BYTES
+    whole[page : page + PAGE_BYTES] = bytes(PAGE_BYTES)
+    file_store.file.write_bytes(whole)
+    assert "stay forgotten: 1" in (await file_store.run("restore", backup, "--force")).output
+    async with MemoryService.open(*file_store) as memory:
+        assert await stored(memory) == ["I keep bees."]
+
+
 @pytest.mark.parametrize(
     ("alter", "named"),
     [
@@ -147,7 +201,7 @@ async def test_a_damaged_store_is_set_aside_and_never_overwritten(file_store, tm
     file_store.file.write_bytes(damaged := file_store.file.read_bytes()[:20_000])
     for command in ("backup", "restore"):
         assert "is damaged" in (await file_store.run(command, tmp_path / "backups")).output
-    assert (await file_store.run("restore", backup, "--force")).exit_code == 0
+    assert "revoked since the backup is back" in (await file_store.run("restore", backup, "--force")).output
     assert [file.read_bytes() for file in file_store.data.glob("damaged-*/memory.sqlite")] == [damaged]
     assert rows(file_store) == before
 

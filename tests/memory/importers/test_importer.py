@@ -8,6 +8,7 @@ from memory.importers.importer import Importer
 from memory.records import NewMemory
 from memory.service import MemoryService
 from tests.memory.importers.samples import SESSION, claude, event, gpt, gpt_message, jsonl, write, zipped
+from tests.memory.telling import on_disk
 
 
 @pytest.fixture
@@ -91,6 +92,59 @@ async def test_forgotten_stays_gone_after_reindex_import_and_restart(tmp_path):
         assert await memory.recall("ann", "What is my locker word?") == []
     everything = b"".join(file.read_bytes() for file in data.rglob("*") if file.is_file()).lower()
     assert b"quokka" not in everything and b"wombat" not in everything
+
+
+async def test_a_message_takes_its_own_reply_and_none_that_only_shares_a_name(memory, tmp_path):
+    def chat(number, said, reply):
+        return claude(said, id=f"c{number}") | {
+            "chat_messages": [
+                {"uuid": "a", "sender": "human", "text": said},
+                {"uuid": "b", "sender": "assistant", "text": reply},
+            ]
+        }
+
+    chats = [chat(n, f"How do I sort list {n}?", f"In Python, sort list {n} in place.") for n in range(40)]
+    await ingest(memory, write(tmp_path / "conversations.json", [chat(40, "I use Python at work", "Nice."), *chats]))
+    erasure = await memory.erasure_of("ann", "I use Python at work")
+    assert [one.text for one in (*erasure.asked, *erasure.along)] == ["I use Python at work", "Nice."]
+    assert (await memory.erase("ann", erasure)).ids == erasure.ids
+    assert await memory.count("ann") == 80
+
+
+@pytest.mark.parametrize(
+    ("name", "layout"),
+    [
+        ("house.txt", "{0}\n{1}\n{2}\n{3}\n"),
+        ("house.md", "# {0}\n\n{1}\n{2}\n{3}\n"),
+        ("MEMORY.md", "## {0}\n\n- {1}\n- {2}\n- {3}\n"),
+        ("MEMORY.md", "## {0}\n\n{1}\n{2}\n{3}\n"),
+        ("MEMORY.md", "## {0}\n\n{2}\n{1}\n{3}\n"),
+    ],
+)
+async def test_a_forgotten_line_stays_out_of_an_edited_file_and_nothing_is_doubled(memory, tmp_path, name, layout):
+    async def imported(heading, bins):
+        lines = heading, f"Bins go out on {bins}.", "The safe opens with wombat.", "The shed is green."
+        await ingest(memory, write(tmp_path / name, layout.format(*lines)))
+        return "\n".join(await texts(memory))
+
+    await imported("House", "Monday")
+    await memory.erase("ann", await memory.erasure_of("ann", "the safe"))
+    for heading, bins in (("House", "Monday"), ("Home", "Monday"), ("Home", "Friday"), ("Home", "Friday")):
+        held = await imported(heading, bins)
+        assert [held.count(word) for word in ("wombat", "shed", "Monday", bins)] == [0, 1, 1, 1]
+    assert b"wombat" not in on_disk(memory)
+    await memory.forget_all("ann")
+    assert "shed" not in await imported("Cottage", "Monday")
+    await memory.forget_all("ann", allow_reimport=True)
+    assert "wombat" in await imported("Cottage", "Monday")
+
+
+async def test_the_same_line_under_a_new_heading_is_new_while_the_old_one_stands(memory, tmp_path, monkeypatch):
+    monkeypatch.setattr("memory.importers.importer._BATCH", 1)
+    ana = "## Ana\n\n- Likes green tea\n"
+    await ingest(memory, write(tmp_path / "MEMORY.md", ana))
+    await ingest(memory, write(tmp_path / "MEMORY.md", f"## Ben\n\n- Likes green tea\n\n{ana}"))
+    assert await texts(memory) == ["Ana: Likes green tea", "Ben: Likes green tea"]
 
 
 async def test_the_later_fact_wins_whatever_the_order_in_the_file(memory, tmp_path):

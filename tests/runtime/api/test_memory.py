@@ -1,6 +1,7 @@
 import httpx2
 import pytest
 from fastapi import FastAPI
+from sqlalchemy import event
 
 from memory.service import MemoryService
 from runtime.api.memory import router
@@ -14,6 +15,7 @@ async def client(tmp_path):
         MemoryService.open(tmp_path) as app.state.memory,
         httpx2.AsyncClient(transport=httpx2.ASGITransport(app), base_url="http://localhost") as client,
     ):
+        client.memory = app.state.memory
         yield client
 
 
@@ -74,7 +76,7 @@ async def test_browse_edit_and_delete(client):
     assert [[one["id"] for one in detail[part]] for part in ("earlier_versions", "related")] == [[1], [3]]
     edited = await call(client, "PATCH", f"/memories/{porto}", text="I live in Braga now.", pinned=True)
     assert (edited["id"], edited["text"], edited["pinned"]) == (porto, "I live in Braga now.", True)
-    assert (await call(client, "DELETE", f"/memories/{porto}"))["ids"] == [porto]
+    assert (await call(client, "DELETE", f"/memories/{porto}"))["ids"] == [porto, 4]  # and its old wording
     assert (await client.get(f"/memories/{porto}")).status_code == 404
 
 
@@ -84,6 +86,55 @@ async def test_forget(client):
     assert (await call(client, "POST", "/forget", query="gate code"))["ids"] == ids[:1]
     assert (await call(client, "POST", "/forget", ids=ids[:2]))["ids"] == ids[1:2]
     assert (await call(client, "POST", "/forget", everything=True))["forgotten"] == 1
+
+
+async def test_a_confirmation_erases_exactly_what_was_listed_or_nothing(client):
+    tesco, boots = await store(client, "I work at Tesco."), await store(client, "I work at Boots now.")
+    asked = {"ids": [boots], "earlier_versions": True}
+    stale = await call(client, "POST", "/forget", **asked, dry_run=True)
+    copy = await store(client, "I work at Boots now.", session_id="another")
+    refusal = await client.post("/forget", json=asked | {"confirmation": stale["confirmation"]})
+    assert (refusal.status_code, (await call(client, "GET", "/memories"))["total"]) == (409, 3)
+    listed = await call(client, "POST", "/forget", **asked, dry_run=True)
+    assert (listed["forgotten"], [one["id"] for one in listed["memories"]]) == (3, [boots, tesco, copy])
+    done = await call(client, "POST", "/forget", **asked, confirmation=listed["confirmation"])
+    assert (done["forgotten"], done["ids"]) == (3, listed["ids"])
+    assert (await call(client, "GET", "/memories"))["total"] == 0
+
+
+async def test_an_earlier_version_that_was_not_listed_stays_outdated(client):
+    tesco, boots = await store(client, "I work at Tesco."), await store(client, "I work at Boots now.")
+    assert (await call(client, "DELETE", f"/memories/{boots}"))["ids"] == [boots]
+    assert not (await call(client, "POST", "/retrieve", query="Where do I work?", facts_only=True))["has_memories"]
+    detail = await call(client, "GET", f"/memories/{tesco}")
+    assert (detail["superseded_by"], detail["earlier_versions"]) == (tesco, [])
+
+
+async def test_one_line_of_a_document_is_forgotten(client):
+    whole = await store(client, "Bins go out on Monday.\nThe safe code is 4471.\nThe shed is green.", role="document")
+    listed = await call(client, "POST", "/forget", query="safe code", dry_run=True)
+    assert (listed["forgotten"], listed["ids"], listed["memories"][0]["text"]) == (1, [], "The safe code is 4471.")
+    done = await call(client, "POST", "/forget", query="safe code", confirmation=listed["confirmation"])
+    [rest] = done["trimmed"]
+    assert done["ids"] == [whole]
+    assert rest["text"] == listed["trimmed"][0]["text"] == "Bins go out on Monday.\nThe shed is green."
+    for line, status in (("The shed is red.", 422), ("The shed is green.", 200)):
+        assert (await client.post("/forget", json={"ids": [rest["id"]], "lines": [line]})).status_code == status
+    assert [one["text"] for one in (await call(client, "GET", "/memories"))["memories"]] == ["Bins go out on Monday."]
+
+
+async def test_a_failing_store_does_not_say_where_it_is(client, tmp_path, caplog):
+    def refuse(*_):
+        raise OSError(28, "No space left on device", str(tmp_path))
+
+    engine = client.memory.database.engine
+    event.listen(engine, "commit", refuse)
+    response = await client.post("/store", json={"text": "I keep bees."})
+    event.remove(engine, "commit", refuse)
+    assert response.status_code == 503
+    assert str(tmp_path) not in response.text
+    assert "No space left on device" in response.text
+    assert str(tmp_path) in caplog.text
 
 
 async def test_another_user_learns_nothing_from_any_route_not_even_a_count(client):
@@ -119,6 +170,7 @@ async def test_another_user_learns_nothing_from_any_route_not_even_a_count(clien
         ("/retrieve", '{"query": "private", "signals": ["latent"]}', "CLaRa"),
         ("/retrieve", '{"query": "private", "top_k": 0}', "top_k"),
         ("/forget", '{"query": " "}', "exactly one"),
+        ("/forget", '{"query": "private", "lines": ["private"]}', "exactly one id"),
     ],
 )
 async def test_bad_input_gets_its_cause_and_no_echo(client, path, body, cause):

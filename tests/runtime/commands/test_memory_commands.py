@@ -27,3 +27,17 @@ def test_every_operation(tmp_path):
     assert "Reindexed 2 memories." in run("reindex").stdout
     assert "Forgot 2 memories." in run("forget", "--all", "--yes").stdout
     assert "memories  0" in run("stats").stdout
+
+
+def test_forget_lists_and_counts_all_that_will_go(tmp_path):
+    def run(*arguments, **options):
+        return CliRunner().invoke(main, ["memory", *arguments, "--data", str(tmp_path)], **options).stdout
+
+    for text in ("I work at Tesco.", "I work at Boots now."):
+        run("store", text)
+    run("store", "The safe code is 4471.\nThe shed is green.", "--role", "document")
+    asked = run("forget", "--id", "2", input="y\n")
+    assert asked.index("Boots") < asked.index("These go too") < asked.index("Tesco") < asked.index("Erase 2 memories")
+    assert "Forgot 2 memories." in asked
+    assert "shed" not in run("forget", "--id", "3", "--line", "The safe code is 4471.", "--yes")
+    assert [json.loads(line)["text"] for line in run("list", "--json").splitlines()] == ["The shed is green."]

@@ -37,7 +37,8 @@ async def test_forgetting_erases_only_what_was_confirmed(plugged, user):
         ):
             assert (await client.call_tool("memory_forget", wrong)).is_error
         assert len(plugged.memories(user)) == 2
-        assert await call(client, "memory_forget", ids=[locker], confirmation=asked["confirmation"]) == {"erased": 1}
+        done = await call(client, "memory_forget", ids=[locker], confirmation=asked["confirmation"])
+        assert (asked["will_erase"], done) == (1, {"erased": 1, "ids": [locker]})
     assert plugged.memories(user) == ["I play the oboe."]
 
 
@@ -57,6 +58,15 @@ def test_capture_keeps_the_users_own_words_and_drops_the_rest(plugged, user):
     assert capture("[Mon 2026-03-02 09:00 UTC] My loom arrives on Friday.", reply="Noted.").json()["memory_id"]
     assert plugged.memories(user) == ["My loom arrives on Friday."]
     assert capture("I live in Leeds.", timezone="Mars/Olympus").status_code == 422
+
+
+@pytest.mark.parametrize("said", ["What is the code for my gate?", "I am locked out."])
+def test_a_captured_reply_is_forgotten_with_what_its_agent_was_given(plugged, user, said):
+    code = plugged.store(user, "My gate code is 447189.")
+    turn = {"said": said, "reply": "Type 447189 on the keypad.", **({} if "gate" in said else {"given": [code]})}
+    httpx2.post(f"{plugged.url}/capture", json={"user_id": user, **turn}, timeout=60).raise_for_status()
+    assert httpx2.delete(f"{plugged.url}/memories/{code}?user_id={user}", timeout=60).json()["forgotten"] == 2
+    assert plugged.memories(user) == [said]
 
 
 def test_the_recipe(plugged, capsys):

@@ -53,8 +53,8 @@ async def test_the_model_reads_only_its_users_memory_and_erases_nothing(memory):
         assert recalled.used == (kept.id,)
         assert json.loads(recalled.text)["memories"][0]["text"] == kept.text
         assert (await call(toolbox, "memory_get", user="bob", id=kept.id)).failed
-        assert (await call(toolbox, "memory_forget", user="bob", ids=[kept.id])).to_forget == ()
-        assert (await call(toolbox, "memory_forget", query="my locker number")).to_forget == (kept.id,)
+        assert (await call(toolbox, "memory_forget", user="bob", ids=[kept.id])).to_forget is None
+        assert (await call(toolbox, "memory_forget", query="my locker number")).to_forget.ids == (kept.id,)
     assert await memory.count("ann") == 1
 
 
