@@ -30,4 +30,6 @@ def _core(word: str) -> str:
 
 
 def _folded(word: str) -> str:
-    return "".join(letter for sign in word for letter in (sign if sign in _KNOWN else anyascii(sign)) if letter in _KNOWN)
+    return "".join(
+        letter for sign in word for letter in (sign if sign in _KNOWN else anyascii(sign)) if letter in _KNOWN
+    )

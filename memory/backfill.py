@@ -31,7 +31,7 @@ _PROGRESS_EVERY = 512
 Job = Callable[[str, list[Memory]], Awaitable[None]]
 
 
-async def repeat(work: Callable[[], Awaitable[None]], every: float, woken: asyncio.Event) -> None:
+async def repeat(work: Callable[[], Awaitable[object]], every: float, woken: asyncio.Event) -> None:
     """Until cancelled, whatever fails: now, then `every` so many seconds or as soon as it is `woken`."""
     while True:
         woken.clear()

@@ -1,12 +1,13 @@
 """The part of the memory service that only looks things up, and needs neither a model nor an index."""
 
 from collections.abc import AsyncIterator, Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime
 
-from memory import mood, prompts, queries
+from memory import facts, mood, prompts, queries
 from memory.capture import Captures, Held, utterance
 from memory.database import Database
-from memory.records import UNFILTERED, Exchange, Filters, Hit, Memory, NewMemory, Quoted
+from memory.records import UNFILTERED, Belief, Exchange, Fact, Filters, Hit, Memory, NewMemory, Quoted
 
 _CAPTURE_PATIENCE = 0.03  # seconds
 
@@ -36,6 +37,13 @@ class Browsing:
         """What is waiting for the store to work again, under provisional ids."""
         await self._captures.flush(user)
         return self._captures.unsaved(user)
+
+    async def facts(self, user: str, limit: int = 200, offset: int = 0) -> tuple[int, list[Belief]]:
+        """How many facts are current, and a page of them, the latest first."""
+        return await self.database.read(user, facts.current, limit, offset)
+
+    async def facts_of(self, user: str, ids: Iterable[int]) -> dict[int, list[Fact]]:
+        return dict(await self.database.read(user, facts.of, [*ids]))
 
     async def earlier(self, user: str, memory_id: int) -> list[Memory]:
         return await self.database.read(user, queries.earlier, [memory_id])
@@ -86,8 +94,10 @@ class Browsing:
         """Every memory by id, history too, each beside what `store_many` needs to bring it back whole."""
         await self._captures.flush(user)
         for ids in queries.batches(await self.database.read(user, queries.all_ids)):
-            for pair in await self.database.read(user, queries.portable, ids):
-                yield pair
+            drawn = await self.database.read(user, facts.of, ids)
+            for memory, portable in await self.database.read(user, queries.portable, ids):
+                current = [fact.text for fact in drawn[memory.id] if not (fact.outdated or memory.superseded_by)]
+                yield replace(memory, facts=current), portable
 
     async def _catch_up(self, user: str) -> None:
         """Give the user's latest exchange a moment to be committed."""

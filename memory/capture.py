@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from memory import durability, envelope, forgetting, gate, periods, queries, sentences, store, words
+from memory import envelope, forgetting, gate, periods, queries, sentences, store, words
 from memory.database import Scope
 from memory.drafts import Draft
 from memory.encoders import Floats
@@ -28,12 +28,13 @@ def utterance(exchange: Exchange) -> NewMemory | None:
     """What the user said, to be kept unless the gate calls it filler. A bare answer is kept with its question."""
     if not (text := envelope.unwrap(exchange.said)):
         return None
-    metadata = {}
+    metadata: dict[str, str | bool] = {}
+    if exchange.states not in (None, bool(sentences.stated(text))):
+        metadata["states"] = bool(exchange.states)
     if _answers(text, exchange.asked):
         metadata["asked"] = question = sentences.split(exchange.asked)[-1][-300:]
         text = f"Asked “{question.rstrip('?')}”, I answered: {text}"
-    lasting = durability.asked_for(text) if exchange.always else "standard"
-    return NewMemory(text, "user", exchange.conversation_id, time_of(exchange), metadata, lasting)
+    return NewMemory(text, "user", exchange.conversation_id, time_of(exchange), metadata, exchange.durability)
 
 
 def time_of(exchange: Exchange) -> datetime:

@@ -12,7 +12,7 @@ from typing import Any
 from dateutil import parser
 from sqlalchemy import Row
 
-from memory import claims, durability, sentences, traits, words
+from memory import durability, sentences, traits, words
 from memory.records import (
     DERIVED,
     DURABILITIES,
@@ -26,19 +26,16 @@ from memory.records import (
 )
 
 _LABELLED_BY = {"tag": "tags", "emotion": "emotions", "topic": "topic"}
-_AS_STORED = [field.name for field in fields(Memory) if field.name != "said_at"]
+_AS_STORED = [field.name for field in fields(Memory) if field.name not in ("said_at", "facts")]
 _DEEPEST = 32
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
 class Draft:
-    """`fact` is the part of the text that can replace an older fact, or be replaced."""
-
     new: NewMemory
     row: dict[str, Any]
     labels: set[tuple[str, str]]
-    fact: str
     said_at: datetime
 
 
@@ -47,10 +44,7 @@ def draft(new: NewMemory) -> Draft:
     _check(new)
     said_at, speaker = _said_at(new), _label(new.metadata.get("speaker") or "")
     source = new.source or _label(new.metadata.get("source") or "") or None
-    stated = sentences.stated(text, new.role)
-    fact = "" if new.role == "document" else stated
-    labels = {("slot", claim.slot[:MAX_NAME]) for claim in claims.read(fact) if claim.subject}
-    labels |= {(kind, value) for kind in _LABELLED_BY for value in labelled(new.metadata, kind)}
+    labels = {(kind, value) for kind in _LABELLED_BY for value in labelled(new.metadata, kind)}
     metadata = dict(new.metadata)
     if new.role == DERIVED:
         labels.add((DERIVED, derived_label(metadata["derived"], metadata["subject"])))
@@ -70,11 +64,11 @@ def draft(new: NewMemory) -> Draft:
         "source": source,
         "key": hashed(new.key or uuid.uuid4().hex),
         "digest": words.digest(text, new.role, speaker),
-        "is_fact": bool(stated),
+        "is_fact": bool(sentences.told(new)),
         "terms": terms,
         **traits.of(text, terms, said_at.date()),
     }
-    return Draft(new, row, labels, fact, said_at)
+    return Draft(new, row, labels, said_at)
 
 
 def labelled(metadata: Mapping[str, Any], kind: str) -> set[str]:

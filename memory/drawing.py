@@ -17,8 +17,7 @@ from memory.encoders import Floats
 from memory.indexes import Indexes
 from memory.language import finder, stating
 from memory.language.passages import passages
-from memory.language.stating import Relation
-from memory.records import Fact, Idle, Memory
+from memory.records import Fact, Idle, Memory, Relation
 from memory.schema import memories, vectors
 
 _FRESH = 6  # of a user's latest memories, which go first and which a search may wait for
@@ -43,9 +42,12 @@ class Drawing:
         self._fresh: dict[str, list[int]] = {}
         self.woken = asyncio.Event()
 
-    def note(self, user: str, memory_id: int) -> None:
-        self._fresh[user] = [*self._fresh.get(user, ()), memory_id][-_FRESH:]
-        self.woken.set()
+    def note(self, user: str, memory: Memory) -> Memory:
+        """Put a memory that has just been stored ahead of the queue."""
+        if sentences.told(memory):
+            self._fresh[user] = [*self._fresh.get(user, ()), memory.id][-_FRESH:]
+            self.woken.set()
+        return memory
 
     async def pending(self, user: str) -> int:
         if count := await self._database.read(user, _count):
@@ -96,7 +98,9 @@ class Drawing:
             others = index["alive"] & index["drawn"] & (index["speaker"] == index.speakers.get(memory.speaker))
             others &= index["current"] | (index["said_at"] >= int(memory.said_at.timestamp()))
             scores = (np.nan_to_num(index.finder.scores(vector, others)) for vector in embedded)
-            near = {int(index["id"][row]) for each in scores for row in ranking.best(each, each > _NEAR, _NEAR_MEMORIES)}
+            near = {
+                int(index["id"][row]) for each in scores for row in ranking.best(each, each > _NEAR, _NEAR_MEMORIES)
+            }
         sources, theirs, candidates = queries.by_id(scope, near - {memory.id}), facts.of(scope, near), []
         for source_id, chunks in _vectors(scope, [i for i in sources if i in theirs]).items():
             is_earlier = (sources[source_id].said_at, source_id) < (memory.said_at, memory.id)

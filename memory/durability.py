@@ -19,12 +19,6 @@ _ANCHOR = re.compile(
     r"(?:never(?:,? ever)? forget|don['’]t ever forget|always remember)\b|\[ANCHOR\]",
     re.IGNORECASE,
 )
-_BRIEFLY = re.compile(r"\b(?:just|only) for today\b", re.IGNORECASE)
-
-
-def asked_for(text: str) -> str:
-    """For what the user told Clarion to remember."""
-    return "ephemeral" if _BRIEFLY.search(text) else "persistent"
 
 
 def is_anchor(memory: Memory | NewMemory) -> bool:

@@ -100,7 +100,9 @@ def _converted(model: str, adapter: Path | None) -> Path:
             for name in ("config.json", "tokenizer.json"):
                 (folder / name).write_bytes(Path(hf_hub_download(model, name)).read_bytes())
             weights = load_file(hf_hub_download(model, "model.safetensors"))
-            graph = build(lora.merged(weights, adapter) if adapter else weights, json.loads((folder / "config.json").read_text()))
+            graph = build(
+                lora.merged(weights, adapter) if adapter else weights, json.loads((folder / "config.json").read_text())
+            )
             (folder / "partial").write_bytes(graph.SerializeToString())
             (folder / "partial").replace(folder / "model.onnx")
     return folder

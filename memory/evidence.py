@@ -37,6 +37,16 @@ class Passage:
     def outdated(self) -> bool:
         return bool(self.memory.superseded_by) or any(fact.outdated for fact in self.facts)
 
+    @property
+    def standing(self) -> list[str]:
+        """Its facts that still hold or, while it has none, its words."""
+        current = [fact.text for fact in self.facts if not fact.outdated] if self.facts else [self.text]
+        return [] if self.memory.superseded_by else current
+
+    @property
+    def former(self) -> list[str]:
+        return [self.text] if self.memory.superseded_by else [fact.text for fact in self.facts if fact.outdated]
+
     def __str__(self) -> str:
         voice = f"{self.memory.speaker}: " if self.memory.speaker else ""
         return jobs.OUTDATED * self.outdated + voice + self.text
@@ -67,7 +77,7 @@ def _scores(index: Index, question: Question, vector: Floats) -> tuple[Floats, F
     if not index.size:
         return np.zeros(0, np.float32), np.zeros(0, np.float32)
     coverage = index.keywords.scores(question.terms, index["length"], index["alive"])[1]
-    bonus = _KEYWORDS * coverage + _IN_PERIOD * np.logical_or(*ranking.in_period(index, question))
+    bonus = _KEYWORDS * coverage + _IN_PERIOD * np.logical_or(*ranking.rows_in_period(index, question))
     return bonus, bonus + index.finder.scores(vector, index["alive"] & index["is_fact"])
 
 

@@ -24,7 +24,8 @@ async def json_lines(everything: Everything) -> AsyncIterator[str]:
     piece = ""
     async for stored, portable in everything:
         fields = {name: getattr(portable, name) for name in FIELDS}
-        piece += _JSON.encode({"clarion": VERSION, **fields, "said_at": stored.said_at.isoformat()}) + "\n"
+        fields |= {"said_at": stored.said_at.isoformat(), "facts": stored.facts}  # an import draws its facts anew
+        piece += _JSON.encode({"clarion": VERSION, **fields}) + "\n"
         if len(piece) > _PIECE:
             yield piece
             piece = ""
@@ -47,6 +48,7 @@ def _item(memory: Memory) -> str:
         f"from {memory.source}" if memory.source else "",
     ]
     after = f" *({_as_text(', '.join(filter(None, remarks)))})*" if any(remarks) else ""
+    after += "".join(f"\n  - {_as_text(fact)}" for fact in memory.facts)
     return f"- {memory.said_at:%H:%M} **{_as_text(memory.speaker or memory.role)}:** {_as_text(memory.text)}{after}\n"
 
 

@@ -1,13 +1,13 @@
 """The facts that were drawn from memories. Each belongs to one memory, and goes when that is erased or reworded."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from sqlalchemy import ColumnElement, Select, delete, func, insert, or_, select, update
 
-from memory import queries
+from memory import queries, sentences
 from memory.database import Scope
-from memory.records import OUTDATING, Belief, Fact
+from memory.records import OUTDATING, Belief, Fact, Memory, Relation
 from memory.schema import drawn_facts, memories
 
 _FACT = drawn_facts.c
@@ -52,7 +52,14 @@ def current(scope: Scope, limit: int, offset: int = 0) -> tuple[int, list[Belief
         for fact in repeats:
             cited[step[fact.id]].append(fact.memory_id)
     sources = queries.by_id(scope, {memory_id for ids in cited.values() for memory_id in ids})
-    return total, [Belief(found[i], [sources[m] for m in cited[i] if m in sources]) for i in order if i in found]
+    beliefs = (Belief(found[i], [sources[m] for m in cited[i] if m in sources]) for i in order if i in found)
+    return total, [belief for belief in beliefs if belief.sources]  # some may have been erased meanwhile
+
+
+def still_said(memory: Memory, held: Sequence[Fact]) -> str:
+    """What it states, in its own words; or if some of that is outdated, the facts that are left."""
+    partly = any(fact.outdated for fact in held) and not memory.superseded_by
+    return " ".join(fact.text for fact in held if not fact.outdated) if partly else sentences.told(memory)
 
 
 def add(scope: Scope, memory_id: int, texts: Sequence[str]) -> list[Fact]:
@@ -60,7 +67,7 @@ def add(scope: Scope, memory_id: int, texts: Sequence[str]) -> list[Fact]:
     return [Fact(scope.connection.execute(adding, {"text": text}).scalar_one(), memory_id, text) for text in texts]
 
 
-def tie(scope: Scope, earlier: Fact, relation: str, following: Fact) -> None:
+def tie(scope: Scope, earlier: Fact, relation: Relation, following: Fact) -> None:
     """What outdates a fact outdates its repeats too. Nothing overrules a fact's being outdated."""
     if not any(each.outdated for each in _where(scope, _FACT.id, [earlier.id])):
         tying = update(drawn_facts).where(_FACT.id == earlier.id)
@@ -70,10 +77,16 @@ def tie(scope: Scope, earlier: Fact, relation: str, following: Fact) -> None:
             tie(scope, each, relation, following)
 
 
-def revive(scope: Scope, memory_ids: Iterable[int]) -> None:
-    """Whatever these memories' facts outdated holds again."""
-    for batch in queries.batches(fact.id for fact in _where(scope, _FACT.memory_id, memory_ids)):
-        scope.connection.execute(update(drawn_facts).where(_FACT.later_id.in_(batch)).values(relation=None, later_id=None))
+def pass_on(scope: Scope, doomed: Collection[int], revive: bool) -> None:
+    """Before these memories go. What their facts outdated passes to the next in line, or else `revive`s or stays so."""
+    going = {fact.id: fact for fact in _where(scope, _FACT.memory_id, doomed)}
+    for fact in _where(scope, _FACT.later_id, going):
+        last = going[fact.later_id or 0]
+        while last.later_id in going:
+            last = going[last.later_id]
+        if fact.outdated and (last.outdated or revive):
+            heir = {"later_id": last.later_id} if last.outdated else {"relation": None, "later_id": None}
+            scope.connection.execute(update(drawn_facts).where(_FACT.id == fact.id).values(heir))
 
 
 def drop(scope: Scope, memory_id: int) -> None:

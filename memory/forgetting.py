@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from sqlalchemy import ColumnElement, delete, insert, literal, select, update
 
-from memory import durability, excerpts, periods, queries, scrubbing, store, words
+from memory import durability, excerpts, facts, periods, queries, scrubbing, store, words
 from memory.database import Scope
 from memory.encoders import Floats
 from memory.records import Erasure, History, InvalidInput, Memory
@@ -55,6 +55,7 @@ def remove(
     doomed = _with_dependants(scope, queries.by_id(scope, ids), copies=False)
     heirs = {i: _keep_rest(scope, doomed[i], text, vectors[i]) for i, text in rest.items() if i in doomed}
     _pass_on(scope, doomed, heirs, revive)
+    facts.pass_on(scope, doomed, revive)
     for batch in queries.batches(doomed):
         _bury(scope, memories.c.id.in_(batch))
     if doomed:

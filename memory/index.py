@@ -14,6 +14,7 @@ from sqlalchemy import BigInteger, Row, cast, extract, select
 from memory import queries, words
 from memory.database import Scope
 from memory.encoders import DENSE_MODEL
+from memory.language import finder
 from memory.records import DERIVED
 from memory.schema import RESTORED, TRAITS, memories, tombstones, users, vectors
 from memory.signals import Keywords, Vectors
@@ -24,6 +25,7 @@ _COLUMNS = {
     **dict.fromkeys(("id", "digest", "said_at"), np.int64),
     **dict.fromkeys(("utc_offset", "session", "speaker", "before", "after", "event_first", "event_last"), np.int32),
     **dict.fromkeys(("alive", "is_fact", "current", "assistant", "asks", "dated", "numbered"), np.bool_),
+    "drawn": np.bool_,  # it has the finder's vectors
     "personal": np.int8,
     "length": np.float32,
 }
@@ -83,6 +85,7 @@ class Index:
         self.size: int = 0
         self._revision = 0
         self.keywords, self.dense, self.latents = Keywords(), Vectors(bound=0.3), Vectors()
+        self.finder = Vectors(bound=0.3)
         self.speakers: dict[str, int] = {"": 0}
         self._columns: dict[str, NDArray[Any]] = {name: np.zeros(16, kind) for name, kind in _COLUMNS.items()}
         self._row_of: dict[int, int] = {}
@@ -100,6 +103,8 @@ class Index:
         if fresh:
             self._append(fresh)
         self._fill(scope, ids, DENSE_MODEL, self.dense)
+        self._fill(scope, ids, finder.identity(), self.finder)
+        self["drawn"][[row for row in self.rows(ids) if row in self.finder.held]] = True
         if self._latent_model:
             self._fill(scope, ids, self._latent_model, self.latents)
 
@@ -114,6 +119,7 @@ class Index:
             "speaker": [self.speakers.setdefault(speaker, len(self.speakers)) for speaker in values["speaker"]],
             "length": [*map(len, terms)],
             "alive": True,
+            "drawn": False,
             "before": NOWHERE,
             "after": NOWHERE,
         }

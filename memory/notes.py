@@ -14,7 +14,7 @@ from itertools import pairwise
 from sqlalchemy import select
 
 from llm_adapters.protocol import Message, Prompt, ToolCall
-from memory import claims, cues, drafts, queries, sentences, words
+from memory import cues, drafts, facts, queries, sentences, words
 from memory.database import Scope
 from memory.records import DERIVED, Idle, Memory
 from memory.schema import labels
@@ -53,7 +53,7 @@ def label(derived: Memory) -> str:
 
 def belongs_to(memory: Memory) -> dict[str, str]:
     """The label and subject of each derived memory that this one could be a source of."""
-    fact = sentences.stated(memory.text[:2000], memory.role)
+    fact = sentences.told(memory)[:2000]
     if not fact or memory.superseded_by or memory.role == "document" or memory.durability == "ephemeral":
         return {}
     labelled = drafts.labelled(memory.metadata, "topic") | drafts.labelled(memory.metadata, "tag")
@@ -64,10 +64,11 @@ def belongs_to(memory: Memory) -> dict[str, str]:
     return {drafts.derived_label(kind, subject): subject for kind, subject in found}
 
 
-def is_personal(memory: Memory) -> bool:
-    """Whether it makes a plain claim about the user."""
-    about = claims.read(sentences.stated(memory.text, memory.role))
-    return any(claim.subject and _FIRST_PERSON.search(claim.clause) for claim in about)
+def personal(scope: Scope, memories: Sequence[Memory]) -> list[Memory]:
+    """Those that have a current fact, and then those that speak of the user, whose facts may not be drawn yet."""
+    held = facts.of(scope, (memory.id for memory in memories))
+    undrawn = [memory for memory in memories if not held[memory.id] and _FIRST_PERSON.search(memory.text)]
+    return [memory for memory in memories if any(fact.stands for fact in held[memory.id])] + undrawn
 
 
 def _is_core(fact: str) -> bool:
@@ -81,8 +82,10 @@ def statements(scope: Scope, ids: Iterable[int], subject: str) -> list[Statement
     """The most telling first: of each source its sentence on the subject, and each time the one that adds most."""
     about = set(words.terms(" ".join(cues.aliases(subject))))
     found: dict[Statement, set[str]] = {}
-    for _, memory in sorted(queries.by_id(scope, ids).items(), reverse=True):
-        fact = sentences.stated(memory.text[:4000], memory.role)
+    sources = queries.by_id(scope, ids)
+    drawn = facts.of(scope, sources)
+    for _, memory in sorted(sources.items(), reverse=True):
+        fact = facts.still_said(memory, drawn[memory.id])[:4000]
         parts = [fact] if len(fact) <= _LONGEST // 2 else [s for s in sentences.split(fact) if len(s) <= _LONGEST]
         held = {" ".join(part.split()): set(words.terms(part)) for part in parts}
         best = max(held, key=lambda part: (bool(about & held[part]), len(held[part])), default="")

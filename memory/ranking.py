@@ -71,7 +71,7 @@ def shortlist(index: Index, question: Question, probe: Probe, allowed: Mask, siz
     keyword, coverage = index.keywords.scores(probe.terms or (), index["length"], index["alive"])
     cosine = coverage / 2 if probe.vector is None else _filled(index.dense.scores(probe.vector, allowed))
     latent = None if probe.latent is None else index.latents.scores(probe.latent, allowed)
-    said_then, happened_then = _in_period(index, question)
+    said_then, happened_then = rows_in_period(index, question)
     in_period, answers = said_then | happened_then, _answers(index)
 
     if latent is not None and probe.terms is None and probe.vector is None:
@@ -142,7 +142,7 @@ def _likely(index: Index, question: Question, probe: Probe) -> Floats:
     return likely
 
 
-def _in_period(index: Index, question: Question) -> tuple[Mask, Mask]:
+def rows_in_period(index: Index, question: Question) -> tuple[Mask, Mask]:
     """The rows that were said in the query's period, and those that speak of it."""
     said, happened = np.zeros(index.size, bool), np.zeros(index.size, bool)
     if period := question.period:

@@ -73,7 +73,7 @@ def _ranked(
         return [Hit(m, min(1.0, max(0.0, (1 + c.fused) / 2)), c.latent) for m, c in listed[: search.top_k]]
     listed = _distinct(_unsaved(search, probe, listed) + listed)
     if search.facts_only:
-        listed = truth.facts(listed, question.about_past)
+        listed = truth.standing(scope, listed, question.about_past)
     if question.only_time:
         hits = [Hit(memory, _FROM_THAT_TIME, candidate.latent) for memory, candidate in listed]
     else:
@@ -92,7 +92,7 @@ def _by_name(scope: Scope, indexes: Indexes, search: Search, hits: list[Hit], fi
         candidates = association.holders(index, first, _allowed(scope, index, search))
     found = queries.by_id(scope, (candidate.id for candidate in candidates))
     listed = _distinct([(truth.unmerged(scope, found[each.id]), each) for each in candidates if each.id in found])
-    listed = truth.facts(listed, search.question.about_past) if search.facts_only else listed
+    listed = truth.standing(scope, listed, search.question.about_past) if search.facts_only else listed
     return association.joined(hits, first, listed, search.min_score)
 
 

@@ -9,6 +9,8 @@ from typing import Any, Literal, get_args
 Role = Literal["user", "assistant", "exchange", "note", "document"]
 Durability = Literal["permanent", "persistent", "standard", "ephemeral"]  # the longest first
 Signal = Literal["keyword", "dense", "latent"]
+Relation = Literal["replaces", "ends", "repeats", "may replace"]
+OUTDATING = ("replaces", "ends")
 ROLES, DURABILITIES, SIGNALS = get_args(Role), get_args(Durability), get_args(Signal)
 DERIVED = "derived"  # the role of what sleep writes
 MAX_TEXT = 100_000
@@ -88,10 +90,42 @@ class Memory:
     source: str | None = None
     key: str = ""
     mse_loss: float = 0.0
+    facts: Sequence[str] = field(default=(), compare=False)  # its current ones, filled in only for an export
 
     @property
     def speaker(self) -> str:
         return str(self.metadata.get("speaker") or "")
+
+
+@dataclass(frozen=True)
+class Fact:
+    """One standalone sentence, drawn from a memory. `relation` is what the fact `later_id` does to it."""
+
+    id: int
+    memory_id: int
+    text: str
+    relation: Relation | None = None
+    later_id: int | None = None
+
+    @property
+    def outdated(self) -> bool:
+        return self.relation in OUTDATING
+
+    @property
+    def stands(self) -> bool:
+        """Of a fact that was told twice, the later telling stands for both."""
+        return not (self.outdated or (self.relation == "repeats" and self.later_id))
+
+    def may_give_way_to(self, other: "Fact") -> bool:
+        return self.relation == "may replace" and self.later_id == other.id and not other.outdated
+
+
+@dataclass(frozen=True)
+class Belief:
+    """A current fact, and the memories that told it, the latest first."""
+
+    fact: Fact
+    sources: Sequence[Memory]
 
 
 @dataclass(frozen=True)
@@ -149,7 +183,6 @@ class Hit:
     latent_score: float | None = None
     path: tuple[Step, ...] = ()
     question: str = ""
-    former: str = ""  # what it replaced, if that matched the query
 
 
 @dataclass(frozen=True)
@@ -185,9 +218,10 @@ class Exchange:
     said_at: datetime | None = None
     timezone: str = "UTC"
     used: Sequence[int] = ()
-    always: bool = False
+    durability: str = "standard"  # any other means that the user asked for it to be kept
     supersedes: Sequence[int] = ()
     given: Sequence[int] = ()
+    states: bool | None = None  # whether it tells something, if the turn was read
 
 
 @dataclass(frozen=True)
@@ -204,7 +238,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Stats:
-    """`pending` counts the background jobs that recall still waits for."""
+    """`pending` counts the background jobs that recall still waits for, and the memories whose facts are still to be drawn."""
 
     total: int
     pending: int

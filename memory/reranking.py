@@ -41,7 +41,7 @@ def rerank(
     statements, questions = list[Hit](), list[Hit]()
     for memory, candidate in [*sorted(listed[:read], key=points, reverse=True), *listed[read:]]:
         hit = Hit(memory, _relevance(logits.get(memory.id, _UNRELATED), candidate), candidate.latent)
-        only_asks = memory.role == "user" and not question.about_talk and not sentences.stated(memory.text)
+        only_asks = memory.role == "user" and not question.about_talk and not sentences.told(memory)
         if hit.score >= min_score:
             (questions if only_asks else statements).append(hit)
     # The order knows more than a single memory's score does, so a hit is at least as relevant as those behind it.

@@ -86,7 +86,23 @@ vectors = Table(
     Column("data", LargeBinary, nullable=False),
 )
 
-# Kinds: tag, emotion, topic, and slot (what a fact is about, which finds the facts that it may replace).
+# `relation` is what the fact `later_id` does to this one. If that is erased, an outdated fact stays outdated.
+drawn_facts = Table(
+    "drawn_facts",
+    tables,
+    Column("id", Integer, primary_key=True),
+    Column("user_id", Text, nullable=False),
+    Column("memory_id", Integer, ForeignKey("memories.id", ondelete="CASCADE"), nullable=False),
+    Column("text", Text, nullable=False),
+    Column("relation", Text),
+    Column("later_id", Integer, ForeignKey("drawn_facts.id", ondelete="SET NULL")),
+    Index("drawn_facts_by_user", "user_id"),
+    Index("drawn_facts_by_memory", "memory_id"),
+    Index("drawn_facts_by_later", "later_id"),
+    sqlite_autoincrement=True,
+)
+
+# Kinds: tag, emotion, topic, and derived (which of sleep's notes a memory is).
 labels = Table(
     "labels",
     tables,

@@ -2,6 +2,7 @@
 
 import re
 
+from memory.records import Memory, NewMemory
 from memory.words import terms
 
 _END = re.compile(r"(?<!\b[DM]r\.)(?<!\b(?:Ms|St)\.)(?<!\bMrs\.)(?<!\b[A-Za-z]\.)(?<=[.!?])\s+|(?<=[。！？])|\n+")
@@ -14,7 +15,6 @@ LEAD_IN = re.compile(
     r"|(?= (?:i|we|my|our)\b)))\b[\s,.:!-]*)+",
     re.IGNORECASE,
 )
-_HESITATION = re.compile(r"(?i),? \b(?:u+[mh]+|erm?|lol|you know(?=,)|(?<=, )(?:like(?=,)|by the way))\b,?")
 _REMEMBER = re.compile(r"\byou (?:please )?(?:remember|note) that\b", re.IGNORECASE)
 _AUXILIARY = r"(?:is|are|am|was|were|do|does|did|can|could|will|would|should|shall|have|has)(?:n't)?"
 # Speech recognisers and quick typists leave out the question mark.
@@ -48,11 +48,6 @@ def split(text: str) -> list[str]:
     return [sentence.strip() for sentence in _END.split(text) if sentence.strip()]
 
 
-def plain(text: str) -> str:
-    """Without "oh, and", "um" or "remember that". Nothing may be left."""
-    return _HESITATION.sub("", LEAD_IN.sub("", " ".join(text.replace("’", "'").split()))).strip()
-
-
 def asks(sentence: str) -> bool:
     """A question or a request."""
     sentence = sentence.replace("’", "'")
@@ -61,6 +56,12 @@ def asks(sentence: str) -> bool:
         return False
     rest = sentence[len(lead_in) :]
     return rest.rstrip("\"')!”").endswith(("?", "？")) or bool(_QUESTION.match(rest) or _REQUEST.match(rest))
+
+
+def told(memory: Memory | NewMemory) -> str:
+    """What a memory states. A turn that the model read says so itself where `stated` would be wrong about it."""
+    states = memory.metadata.get("states") if memory.role == "user" else None
+    return memory.text * states if isinstance(states, bool) else stated(memory.text, memory.role)
 
 
 def stated(text: str, role: str = "user") -> str:

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any, Self
 
 from llm_adapters.beacon import Beacon
 from llm_adapters.protocol import AdapterError
+from llm_adapters.trained import TrainedModel
 from memory import (
     association,
     capture,
     drafts,
     encoders,
+    evidence,
     excerpts,
-    followups,
     forgetting,
     gate,
     links,
@@ -29,9 +30,12 @@ from memory.browsing import Browsing
 from memory.capture import Held
 from memory.conversations import Conversations
 from memory.database import Database
+from memory.drawing import Drawing
 from memory.enrich import Enrichment, enrich
 from memory.erasing import Eraser
+from memory.evidence import Passage
 from memory.indexes import Indexes
+from memory.language import finder, jobs, reading
 from memory.latents import Latents
 from memory.question import understand
 from memory.records import (
@@ -76,7 +80,9 @@ class MemoryService(Browsing):
         idle = scheduler.idle if scheduler else Beacon(data).idle
         self._classifier: gate.Classifier = clara.is_filler if clara else gate.by_embedding
         self._indexes = Indexes(clara.identity if clara else None)
-        self._writer = Writer(database, self._indexes, idle)
+        self.model = TrainedModel(jobs.BASE, jobs.ADAPTER, scheduler)
+        self._drawing = Drawing(database, self._indexes, self.model, idle)
+        self._writer = Writer(database, self._indexes, self._drawing, idle)
         self._latents = Latents(database, clara) if clara else None
         self._backfill = Backfill(database, idle, local, self._latents)
         self._together = links.Together(database)
@@ -107,6 +113,9 @@ class MemoryService(Browsing):
             asyncio.create_task(service._backfill.run(_HOUSEKEEPING)),
             asyncio.create_task(repeat(service._keep_house, _HOUSEKEEPING, asyncio.Event())),
         ]
+        if scheduler:
+            drawing = service._drawing
+            background.append(asyncio.create_task(repeat(drawing.run, _HOUSEKEEPING, drawing.woken)))
         try:
             await opened.scrub()  # a crash may have left it undone
             if scheduler:
@@ -180,17 +189,23 @@ class MemoryService(Browsing):
         timezone: str = "UTC",
         min_score: float | None = None,
         signals: Sequence[str] = SIGNALS,
+        live: bool = False,
         **options: Any,
     ) -> tuple[list[Hit], list[Hit]]:
-        """The hits, best first, and their associations. `dialogue` resolves a follow-up; see `recall.Search` too."""
+        """The hits, best first, and their associations. `dialogue` resolves a follow-up; see `recall.Search` too.
+
+        Unless a `live` turn is waiting, the facts of what has just been stored are drawn first.
+        """
         self.sleep.stir()
         if not signals or not set(signals) <= set(SIGNALS):
             raise InvalidInput(f"signals must be one or more of {', '.join(SIGNALS)}.")
         if set(signals) == {"latent"} and not self.clara:
             raise InvalidInput("The latent signal needs CLaRa: start the server with --clara.")
-        question = understand(followups.standalone(drafts.storable(query), dialogue), timezone)
+        question = understand(await reading.standalone(self.model, drafts.storable(query), dialogue), timezone)
         latent = await self._latents.of_query(question.text) if self._latents and "latent" in signals else None
         await self._catch_up(user)
+        if not live:
+            await self._drawing.catch_up(user)
         least = self.min_score if min_score is None else min_score
         search = recall.Search(question, least, latent, self._captures.unsaved(user), signals, **options)
         hits, associations = await self.database.read(user, recall.run, self._indexes, search)
@@ -208,10 +223,16 @@ class MemoryService(Browsing):
                 async for piece in pieces:
                     yield piece
 
-    async def would_replace(self, user: str, text: str) -> list[Memory]:
-        """The current facts that this statement would supersede. Stores nothing."""
+    async def evidence(self, user: str, question: str, timezone: str = "UTC") -> list[Passage]:
+        """The few passages of the user's words to answer from, oldest first. It waits for no background work."""
+        self.sleep.stir()
         await self._catch_up(user)
-        return await self._writer.would_replace(user, text)
+        asked = understand(drafts.storable(question), timezone)
+        return await self.database.read(user, evidence.gather, self._indexes, asked, self._captures.unsaved(user))
+
+    async def draw(self, user: str) -> int:
+        """Draw the facts of every memory that waits for it, as a server does by itself. Says how many there were."""
+        return await self._drawing.run(user)
 
     async def warm(self, user: str) -> None:
         self.sleep.stir()
@@ -232,9 +253,9 @@ class MemoryService(Browsing):
     async def matching(self, user: str, query: str, timezone: str = "UTC", *, guess: bool = True) -> list[Memory]:
         """What this description means, best first. A `guess` goes by meaning too, so have the user confirm it."""
         await self._captures.flush(user)
-        hits = await self.recall(user, query, top_k=1, timezone=timezone, facts_only=True)
         question = understand(drafts.storable(query), timezone)
-        return await self.database.read(user, matching.described, question, hits, guess)
+        near = await self.evidence(user, query, timezone) if guess else []
+        return await matching.described(self.database, self.model, user, question, [each.memory for each in near])
 
     async def erasure(
         self,
@@ -278,7 +299,9 @@ class MemoryService(Browsing):
         await self._backfill.reindex(user, progress)
 
     async def stats(self, user: str) -> Stats:
-        pending = len(self._captures.tasks(user)) + await self._backfill.pending(user)
+        pending = (
+            len(self._captures.tasks(user)) + await self._backfill.pending(user) + await self._drawing.pending(user)
+        )
         dimension = self.clara.shape[-1] if self.clara else encoders.DIMENSION
         return Stats(await self.count(user), pending, dimension, self.clara.compression_rate if self.clara else 1)
 
@@ -289,7 +312,7 @@ class MemoryService(Browsing):
 
     async def _keep_said(self, user: str, exchange: Exchange) -> Memory | None:
         new = capture.utterance(exchange)
-        wanted = exchange.always or exchange.supersedes or (new and "asked" in new.metadata)
+        wanted = exchange.durability != "standard" or exchange.supersedes or (new and "asked" in new.metadata)
         if not new or not (wanted or (await self.classify(new.text)).search):
             return None
         memory = await self._writer.keep(user, new, await self._captures.settled(user, exchange.supersedes))
@@ -314,4 +337,5 @@ class MemoryService(Browsing):
 
 def _load_models() -> None:
     gate.filler_chance("")
+    finder.embed([""])
     encoders.load(reranking.MODEL).logits([("", "")])

@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 from sqlalchemy import delete, insert, select, update
 
-from memory import changes, drafts, links, periods, queries, sentences
+from memory import drafts, facts, links, periods, queries
 from memory.database import Scope, upsert
 from memory.drafts import Draft
 from memory.encoders import DENSE_MODEL, Floats
 from memory.records import DERIVED, DURABILITIES, History, InvalidInput, Memory, NewMemory
 from memory.schema import labels, memories, origins, vectors
 
-_RIVALS = 20
+_COPIES = 20
 
 
 def add(scope: Scope, draft: Draft, vector: Floats, replaces: Iterable[int] = ()) -> int:
-    """Insert a memory and its ties. `replaces` adds to what the caller named and what the rules find."""
+    """Insert a memory and its ties. `replaces` adds to what `new` names."""
     new = draft.new
     named = [new.supersedes] if isinstance(new.supersedes, int) else list(new.supersedes or ())
     if len(queries.by_id(scope, named)) < len(set(named)):
@@ -30,10 +30,7 @@ def add(scope: Scope, draft: Draft, vector: Floats, replaces: Iterable[int] = ()
     if new.history:
         _restore(scope, memory_id, new.history)
     else:
-        older, successor = rivals(scope, draft)
-        supersede(scope, [*named, *replaces, *(memory.id for memory in older)], memory_id)
-        if successor and successor.id not in named:
-            supersede(scope, [memory_id], successor.id)
+        supersede(scope, [*named, *replaces], memory_id)
         _derive(scope, memory_id, queries.by_id(scope, new.drew_on))
     return memory_id
 
@@ -48,33 +45,17 @@ def add_unknown(scope: Scope, batch: Sequence[Draft], embedded: Floats) -> int:
     return len(known) - before
 
 
-def rivals(scope: Scope, draft: Draft) -> tuple[list[Memory], Memory | None]:
-    """The current facts that this one replaces, and the later one that replaces it if it arrives out of order."""
-    if not (slots := [value for kind, value in draft.labels if kind == "slot"]):
-        return [], None
-    latest = queries.labelled(scope, "slot", slots).order_by(labels.c.memory_id.desc()).limit(_RIVALS)
-    older, later = [], []
-    for other in queries.by_id(scope, scope.connection.scalars(latest).all()).values():
-        if other.superseded_by or other.speaker != draft.row["speaker"] or other.key == draft.row["key"]:
-            continue
-        fact = sentences.stated(other.text, other.role)
-        if other.said_at <= draft.said_at and changes.replaces(fact, draft.fact):
-            older.append(other)
-        elif other.said_at > draft.said_at and changes.replaces(draft.fact, fact):
-            later.append(other)
-    return older, min(later, key=lambda memory: memory.said_at, default=None)
-
-
 def repeated(scope: Scope, draft: Draft, anywhere: bool) -> Memory | None:
     """The current memory that says this already. Unless `anywhere`, it must hold all that the new one would."""
     same = queries.own(scope).where(memories.c.digest == draft.row["digest"], memories.c.superseded_by.is_(None))
     new, day = draft.new, draft.said_at.date()
     dated = periods.find(new.text, day) or (not anywhere and (new.said_at or "timestamp" in new.metadata))
-    for old in queries.fetch(scope, same.order_by(memories.c.id.desc()).limit(_RIVALS)):
+    for old in queries.fetch(scope, same.order_by(memories.c.id.desc()).limit(_COPIES)):
         holds_all = (old.session_id, old.source) == (new.session_id, draft.row["source"]) and all(
             old.metadata.get(name) == value for name, value in new.metadata.items() if name != "timestamp"
         )
-        if (anywhere or holds_all) and (not dated or old.said_at.date() == day):
+        outdated = any(fact.outdated for fact in facts.of(scope, [old.id])[old.id])
+        if (anywhere or holds_all) and (not dated or old.said_at.date() == day) and not outdated:
             return old
     return None
 
@@ -129,11 +110,13 @@ def reword(scope: Scope, memory_id: int, text: str, embedded: Floats) -> None:
         embedded[0],
     )
     drop_derived(scope, [memory_id])
-    renew(scope, replace(old, text=text), embedded[1])
+    facts.drop(scope, memory_id)
+    metadata = {name: value for name, value in old.metadata.items() if name != "states"}
+    renew(scope, replace(old, text=text, metadata=metadata), embedded[1])
 
 
 def renew(scope: Scope, memory: Memory, vector: Floats) -> None:
-    """Write the memory again with all that follows from its text. Its latents are left to the background."""
+    """Write the memory again with all that follows from its text. Its latents and facts are left to the background."""
     rewrite(scope, memory.id, revised(memory))
     scope.connection.execute(delete(vectors).where(vectors.c.memory_id == memory.id))
     attach(scope, memory.id, DENSE_MODEL, vector[None])

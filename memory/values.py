@@ -1,10 +1,9 @@
-"""The values in a clause of which a thing has one at a time: its day, time, number, colour, place or name."""
+"""The values in a clause of which a thing has one at a time: its day, time, number, colour or name."""
 
 import re
-from importlib.resources import files
 
 from memory.periods import MONTH, WEEKDAY
-from memory.words import terms, words
+from memory.words import words
 
 Values = dict[str, frozenset[str]]
 
@@ -20,8 +19,6 @@ _SCALES = ("hundred", "thousand", "million")
 _DIGIT = rf"(?:\d+(?:[.,:]\d+)*(?:st|nd|rd|th|k)?|{'|'.join(_WORTH)}|thirtieth|hundred|thousand)"
 _NUMBER = rf"{_DIGIT}(?:[ -]{_DIGIT}\b)*"
 _MERIDIEM = r"(?: ?(?:[ap]\.?m\b\.?|o'clock))"
-CARDINAL = rf"(?:\d[\d.,:]*|{'|'.join(_SMALL + _TENS)})"
-HOUR = rf"(?:\d\d?(?::\d\d)?|(?:{'|'.join(_SMALL[1:13])})(?: thirty| fifteen)?)"
 _KINDS = {
     "day": rf"(?:next |this )?(?:(?:the )?{_NUMBER} (?:of )?)?(?:{MONTH})(?: (?:the )?{_NUMBER})?(?:,? \d{{4}})?"
     rf"|(?:next |this )?(?:{WEEKDAY})s?(?: (?:morning|afternoon|evening|night)s?)?|next (?:week|month)",
@@ -32,23 +29,6 @@ _KINDS = {
     "name": r"(?-i:(?!I\b)[A-ZÀ-Þ][\w&'.-]*(?: (?:of |de |and )?(?!I\b)[A-ZÀ-Þ][\w&'.-]*)*)",
 }
 _PATTERNS = {kind: re.compile(rf"\b(?:{pattern})(?!\w)", re.IGNORECASE) for kind, pattern in _KINDS.items()}
-_PLACE = re.compile(r"(?:in|inside|under|behind|beside|by|on|at|next to) (?:the|my|our) (.+)", re.IGNORECASE)
-
-
-def _place_sizes() -> dict[frozenset[str], int]:
-    """0 for a country, 1 for a region, 2 for a large city: tzdata's, and the three paragraphs of places.txt."""
-    zones = files("tzdata").joinpath("zoneinfo")
-    countries, regions, cities = (
-        p.split(",") for p in files("memory").joinpath("places.txt").read_text().split("\n\n")
-    )
-    countries += re.findall(r"(?m)^\w\w\t([^(\n]+)", zones.joinpath("iso3166.tab").read_text("utf-8"))
-    cities += re.findall(r"(?m)^\w\w\t\S+\t\S+/(\w+)", zones.joinpath("zone.tab").read_text("utf-8"))
-    return {
-        frozenset(words(name)): size for size, names in ((2, cities), (1, regions), (0, countries)) for name in names
-    }
-
-
-PLACE_SIZES = _place_sizes()
 
 
 def take(predicate: str) -> tuple[Values, str]:
@@ -70,22 +50,6 @@ def spelt_numbers(text: str) -> set[str]:
     """The numbers that are written as words, in digits. "Hundred" and "thousand" stay words."""
     spelt = " ".join(word if word in _WORTH or word in _SCALES else "and" for word in words(text))
     return set(_parts(spelt)) - {"and"}
-
-
-def place(complement: str) -> Values:
-    match = _PLACE.fullmatch(complement)
-    return {"place": frozenset(terms(match[1]))} if match else {}
-
-
-def differ(kind: str, old: frozenset[str], new: frozenset[str], announced: bool) -> bool:
-    """Whether both cannot hold. A value that only adds detail is no change."""
-    if old <= new or new <= old:
-        return False
-    if announced or kind not in ("name", "place"):
-        return True
-    if kind == "place":
-        return not old & new or all(any(word[0].isdigit() or word in _WORTH for word in value) for value in (old, new))
-    return not old & new and PLACE_SIZES.get(old) == PLACE_SIZES.get(new)  # Camden may lie in London; Leeds cannot
 
 
 def _parts(value: str) -> frozenset[str]:

@@ -6,7 +6,7 @@ from memory.records import StoreError
 from memory.schema import tables
 
 # The revisions in `migrations/versions`. They are listed here so that opening a current store need not import Alembic.
-KNOWN = ("0001", "0002", "0003")
+KNOWN = ("0001", "0002", "0003", "0004")
 CURRENT = KNOWN[-1]
 
 _STAMP = table("alembic_version", column("version_num"))

@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from memory import association, capture, changes, claims, drafts, encoders, envelope, gate, queries, sentences, store
+from memory import capture, drafts, encoders, envelope, gate, queries, store
 from memory.database import Database, Scope
 from memory.drafts import Draft
+from memory.drawing import Drawing
 from memory.durability import pinned_if_asked
 from memory.encoders import Floats
 from memory.indexes import Indexes
@@ -16,16 +17,14 @@ from memory.records import DERIVED, MAX_TEXT, Exchange, Idle, InvalidInput, Memo
 
 _SLICE = 16  # texts embedded between two looks for a live turn
 _BATCH = 128  # memories in one transaction
-_NEAREST = 8
 
 
 class Writer:
-    def __init__(self, database: Database, indexes: Indexes, idle: Idle) -> None:
-        self._database, self._indexes, self._idle = database, indexes, idle
+    def __init__(self, database: Database, indexes: Indexes, drawing: Drawing, idle: Idle) -> None:
+        self._database, self._indexes, self._drawing, self._idle = database, indexes, drawing, idle
 
     async def store(self, user: str, new: NewMemory) -> Memory:
-        draft, vector, replaced = await self._database.read(user, self._prepare, new)
-        return await self._database.write(user, _store, draft, vector, [memory.id for memory in replaced])
+        return self._drawing.note(user, await self._database.write(user, _store, *await self._prepare(user, new)))
 
     async def store_many(self, user: str, many: Sequence[NewMemory]) -> int:
         """Each batch is written while the next is embedded."""
@@ -43,13 +42,15 @@ class Writer:
         finally:
             embedding.cancel()
             await asyncio.gather(embedding, return_exceptions=True)
+        self._drawing.woken.set()
         return added
 
     async def keep(self, user: str, new: NewMemory, supersedes: Sequence[int]) -> Memory:
-        said, vector, replaced = await self._database.read(user, self._prepare, new)
+        said, vector = await self._prepare(user, new)
         said.row["untagged"] = True
-        replaces = [*supersedes, *(memory.id for memory in replaced)]
-        return await self._database.write(user, capture.keep_said, said, vector, replaces)
+        return self._drawing.note(
+            user, await self._database.write(user, capture.keep_said, said, vector, [*supersedes])
+        )
 
     async def keep_reply(self, user: str, exchange: Exchange) -> Memory | None:
         """`exchange.used` has the memory of what was said, too."""
@@ -61,14 +62,6 @@ class Writer:
         [vector] = await asyncio.to_thread(embed, [reply])
         return await self._database.write(user, capture.keep_reply, reply, vector, exchange.used, exchange.given)
 
-    async def would_replace(self, user: str, text: str) -> list[Memory]:
-        def find(scope: Scope) -> list[Memory]:
-            draft = drafts.draft(NewMemory(text))
-            found = store.rivals(scope, draft)[0] + self._contradicted(scope, draft)
-            return list({memory.id: memory for memory in found}.values())
-
-        return await self._database.read(user, find) if text.strip() else []
-
     async def edit(self, user: str, memory_id: int, text: str | None, durability: str | None) -> None:
         old = await self._database.read(user, queries.one, memory_id)
         if old.role == DERIVED:
@@ -79,6 +72,7 @@ class Writer:
         if new["text"] != old.text:
             both = await asyncio.to_thread(encoders.embed, [old.text, new["text"]])
             await self._database.write(user, store.reword, memory_id, new["text"], both)
+            self._drawing.note(user, await self._database.read(user, queries.one, memory_id))
         if durability:
             await self._database.write(user, store.set_durability, memory_id, durability)
 
@@ -91,24 +85,13 @@ class Writer:
             vectors.extend(await asyncio.to_thread(embed, fresh))
         return drafted, vectors
 
-    def _prepare(self, scope: Scope, new: NewMemory) -> tuple[Draft, Floats, list[Memory]]:
+    async def _prepare(self, user: str, new: NewMemory) -> tuple[Draft, Floats]:
         if new.role != "document":
             new = replace(new, text=_unwrapped(new.text))
-        draft = drafts.draft(pinned_if_asked(new))
-        vector = embed([draft])[0]
-        return draft, vector, self._contradicted(scope, draft, vector)
-
-    def _contradicted(self, scope: Scope, draft: Draft, vector: Floats | None = None) -> list[Memory]:
-        """The facts that an announced change overturns in other words than their own, which share no slot with it."""
-        if not any(claim.subject and claim.announced for claim in claims.read(draft.fact)):
-            return []
-        vector = embed([draft])[0] if vector is None else vector
-        return [
-            old
-            for old in (hit.memory for hit in association.nearest(scope, self._indexes, vector, _NEAREST))
-            if old.role != "document" and old.speaker == draft.row["speaker"] and old.said_at <= draft.said_at
-            if changes.replaces(sentences.stated(old.text, old.role), draft.fact)
-        ]
+        draft = await asyncio.to_thread(lambda: drafts.draft(pinned_if_asked(new)))
+        if await self._database.read(user, store.repeated, draft, True):  # unless what came between has outdated it
+            await self._drawing.catch_up(user)
+        return draft, (await asyncio.to_thread(embed, [draft]))[0]
 
 
 def embed(batch: Sequence[Draft]) -> Floats:
@@ -122,10 +105,10 @@ def _unwrapped(text: str) -> str:
     return envelope.unwrap(bare) or text
 
 
-def _store(scope: Scope, draft: Draft, vector: Floats, replaces: list[int]) -> Memory:
+def _store(scope: Scope, draft: Draft, vector: Floats) -> Memory:
     if draft.new.key and queries.known_keys(scope, [draft.new.key]):
         raise InvalidInput("A memory with this key is stored already, or was forgotten.")
     same = None if draft.new.supersedes or draft.new.key else store.repeated(scope, draft, anywhere=False)
     if same:
-        return store.reaffirm(scope, same, draft, replaces)
-    return queries.one(scope, store.add(scope, draft, vector, replaces))
+        return store.reaffirm(scope, same, draft, ())
+    return queries.one(scope, store.add(scope, draft, vector))

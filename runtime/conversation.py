@@ -14,7 +14,7 @@ from runtime.duties import Duties
 from runtime.events import Emit
 from runtime.first.plan import Turn
 from runtime.floor import Floor
-from runtime.history import History, Item, messages
+from runtime.history import History, Item
 from runtime.record import Record
 from runtime.reply import Reply
 from runtime.services import NO_DEEP, Services
@@ -268,8 +268,7 @@ class Conversation:
         for call in reply.calls:
             self.history.add(call)
         self._emit(events.ReplyEnded(status, reason, reply.item.text, reply.calls))
-        shown = [item for item in self.history.context() if self.options.off_record or not item.unkept]
-        self._spawn("prepare", self._services.responder.prepare(messages(shown)))
+        self._spawn("prepare", self._services.responder.prepare())
         if self._waiting:
             self.respond()
 

@@ -4,9 +4,8 @@ import asyncio
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
-from runtime import events
+from runtime import events, interjections
 from runtime.call import new_id
-from runtime.first import phrases
 from runtime.history import Item
 from runtime.services import Services
 from runtime.trace import now
@@ -97,9 +96,11 @@ class Floor:
         reply = self._conversation.reply
         item = reply.item if reply else self._conversation.history.last_reply()
         said = item.text if item else ""
-        answers = said.endswith("?") and phrases.fits(phrases.YES, text)
+        answers = said.endswith("?") and interjections.agrees(text)
         return (
-            not text or echo.repeats(text, said[-300:]) or bool(reply and phrases.is_backchannel(text) and not answers)
+            not text
+            or echo.repeats(text, said[-300:])
+            or bool(reply and interjections.is_backchannel(text) and not answers)
         )
 
     def _take(self) -> None:
@@ -118,7 +119,7 @@ class Floor:
             self._emit(events.SpeechStopped(self._item_id, at))
         if (self._taken and text) or self._manual:
             # Someone who says "stop" wants silence, not an answer.
-            silenced = self._interrupted and bool(phrases.fits(phrases.STOP, text))
+            silenced = self._interrupted and interjections.wants_silence(text)
             item = Item("user", text, self._item_id, spoken=True, answered=silenced, unkept=self._off_record)
             self._conversation.take_turn(item, at - self._began if text else 0, self.listener.speech_ended_at)
         else:

@@ -76,7 +76,9 @@ class Record:
         """Store the user's side of a turn. Its lines follow its memory, so a line on disk means that both are."""
         self._said = capture = None
         if plan.keep:
-            exchange = replace(self._exchange(turn, plan), always=plan.always_keep, supersedes=plan.supersedes)
+            exchange = replace(
+                self._exchange(turn, plan), durability=plan.durability, supersedes=plan.supersedes, states=plan.states
+            )
             said = self._said = self._memory.hold(self._user, exchange)
             capture = self._capture(said, partial(self._memory.capture_said, said, exchange))
         for item in asked:

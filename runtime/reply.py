@@ -145,7 +145,7 @@ class Reply:
             return Plan(NO_MEMORY, deep="optional", keep=turn.text, excuse=True)
         if plan.private or plan.forgets or plan.to_confirm or plan.off_record is not None:
             return replace(plan, private=True)
-        promises = plan.always_keep and not await self._services.memory.database.writable(turn.user)
+        promises = plan.durability != "standard" and not await self._services.memory.database.writable(turn.user)
         if promises or (turn.unsaved and plan.keep and not plan.asks):
             return replace(plan, opening=NOT_SAVING, model=None, excuse=True)
         return plan

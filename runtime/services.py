@@ -14,12 +14,10 @@ from llm_adapters.fallback import Fallback
 from llm_adapters.protocol import Adapter
 from llm_adapters.registry import open_adapter, open_adapters
 from llm_adapters.scheduler import Scheduler
-from memory.reader import Reader
 from memory.service import MemoryService
 from memory.sleep import Author
 from runtime.backlog import Backlog
 from runtime.call import Options, Refused
-from runtime.first.kinds import Kinds
 from runtime.first.responder import Responder
 from runtime.hardware import speech_device
 from runtime.settings import Settings
@@ -90,7 +88,7 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
     deep = await asyncio.to_thread(_open_deep, settings)
     with closing(Scheduler(beacon=Beacon(settings.data))) as scheduler:
         local, clara = await asyncio.to_thread(_load_language_models, settings, scheduler)
-        vad, stt, voices, reader, kinds = await asyncio.to_thread(_load_small_models, settings)
+        vad, stt, voices = await asyncio.to_thread(_load_small_models, settings)
         async with MemoryService.open(
             settings.data,
             settings.database,
@@ -99,7 +97,7 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
             clara=clara,
             min_score=settings.min_score,
         ) as memory:
-            responder = Responder(memory, _first_model(settings, local), reader, kinds)
+            responder = Responder(memory, _first_model(settings, local))
             await responder.warm()
             await memory.warm("default")
             async with open_toolbox(settings, memory) as toolbox:
@@ -129,7 +127,7 @@ def _first_model(settings: Settings, local: "LocalModel") -> "LocalModel":
     return ServedModel(open_adapter(f"compatible:{settings.first_model}", settings.first_url), local)
 
 
-def _load_small_models(settings: Settings) -> tuple[Vad, Transcriber, dict[str, Voice], Reader, Kinds]:
+def _load_small_models(settings: Settings) -> tuple[Vad, Transcriber, dict[str, Voice]]:
     voices = [Voice(name.strip(), THREADS) for name in settings.voice.split(",")]
     stt = Transcriber(settings.stt_model, speech_device(settings.device), THREADS)
-    return Vad(), stt, {voice.name: voice for voice in voices}, Reader(), Kinds()
+    return Vad(), stt, {voice.name: voice for voice in voices}

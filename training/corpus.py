@@ -73,6 +73,11 @@ def descriptions(held_out: bool) -> list[list[str]]:
     return list(_rows("descriptions", held_out))
 
 
+def pairs(held_out: bool) -> list[list[str]]:
+    """Each is a relation, an earlier fact and a later one."""
+    return list(_rows("pairs", held_out))
+
+
 def heard() -> dict[str, str]:
     """What Whisper made of some of the turns."""
     rows = (line.split("\t") for path in DATA.glob("heard.tsv") for line in path.read_text("utf-8").splitlines())

@@ -41,6 +41,7 @@ def examples(held_out: bool, random: Random) -> list[Example]:
         *(example for life in marked for example in _draw(life, random)),
         *(example for life in lives for example in _relate(life, random)),
         *(example for life in lives for example in _answer(life, heard, random)),
+        *(Example("relate", jobs.relate(*pair), relation) for relation, *pair in corpus.pairs(held_out)),
         *(Example("match", jobs.match(*pair), verdict) for verdict, *pair in corpus.descriptions(held_out)),
     ]
 
@@ -135,7 +136,9 @@ def passage_of(life: Life, fact: Fact) -> tuple[int, str]:
 
 def _shown(found: Sequence[tuple[int, str]], size: int, changed: set[int], random: Random) -> list[str]:
     chosen = sorted([*dict.fromkeys(found)][:size], key=lambda each: each[0])
-    return [jobs.OUTDATED * (random.random() < (_MARKED if at in changed else _MISMARKED)) + text for at, text in chosen]
+    return [
+        jobs.OUTDATED * (random.random() < (_MARKED if at in changed else _MISMARKED)) + text for at, text in chosen
+    ]
 
 
 def _reply_to(turn: Turn) -> str:

@@ -21,7 +21,12 @@ _AT_ONCE = 32
 
 def train(to: Path, minutes: float, resume: bool, seed: int) -> None:
     tokenizer, random, lives = AutoTokenizer.from_pretrained(finder.BASE), Random(seed), corpus.lives(False)
-    model = adapted(AutoModel.from_pretrained(finder.BASE, add_pooling_layer=False, attn_implementation="eager"), RANK, MODULES, to if resume else None)
+    model = adapted(
+        AutoModel.from_pretrained(finder.BASE, add_pooling_layer=False, attn_implementation="eager"),
+        RANK,
+        MODULES,
+        to if resume else None,
+    )
 
     def embed(texts: Sequence[str]) -> torch.Tensor:
         order, parts = sorted(range(len(texts)), key=lambda at: len(texts[at])), []
@@ -53,7 +58,9 @@ def _queries(life: Life) -> Iterator[tuple[str, str, set[str]]]:
     facts = life.facts
 
     def kin(names: Sequence[str]) -> set[str]:
-        tied = [f for f in facts.values() if any(n == f.name or n in f.others or f.name in facts[n].others for n in names)]
+        tied = [
+            f for f in facts.values() if any(n == f.name or n in f.others or f.name in facts[n].others for n in names)
+        ]
         return {text for fact in tied for text in (fact.text, passage_of(life, fact)[1])}
 
     for turn in life.turns:

@@ -23,7 +23,9 @@ Pair = tuple[list[int], list[int]]
 
 def train(to: Path, minutes: float, resume: bool, seed: int) -> None:
     tokenizer, random = AutoTokenizer.from_pretrained(jobs.BASE), Random(seed)
-    base = AutoModelForSeq2SeqLM.from_pretrained(jobs.BASE, dense_act_fn="gelu_pytorch_tanh", attn_implementation="eager")
+    base = AutoModelForSeq2SeqLM.from_pretrained(
+        jobs.BASE, dense_act_fn="gelu_pytorch_tanh", attn_implementation="eager"
+    )
     model = adapted(base, RANK, MODULES, to if resume else None)
 
     def losses(share: slice) -> Iterator[torch.Tensor]:
@@ -37,7 +39,9 @@ def train(to: Path, minutes: float, resume: bool, seed: int) -> None:
             ids, labels = _padded([p for p, _ in batch], 0, 8), _padded([o for _, o in batch], _IGNORED, 4)
             with torch.autocast(DEVICE, torch.bfloat16):
                 shifted = base.prepare_decoder_input_ids_from_labels(labels)
-                logits = model(input_ids=ids, attention_mask=ids != 0, decoder_input_ids=shifted, use_cache=False).logits
+                logits = model(
+                    input_ids=ids, attention_mask=ids != 0, decoder_input_ids=shifted, use_cache=False
+                ).logits
             yield _loss(logits, labels)
 
     fit(model, losses, RATE, minutes, to)

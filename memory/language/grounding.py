@@ -8,7 +8,9 @@ from memory.words import terms
 _NUMBER = r"\d+(?:[.,:]\d+)*"
 _NEGATIVE = re.compile(rf"((?<![\w)])[-−]|\b(?i:minus|negative) )([$£€]?{_NUMBER})")
 _CAPITALISED = re.compile(r"\b[A-ZÀ-Þ]\w*")
-_NO_NAME = frozenset(terms("yes none nothing nobody nowhere never every twice half around near next behind inside last since"))
+_NO_NAME = frozenset(
+    terms("yes none nothing nobody nowhere never every twice half around near next behind inside last since")
+)
 
 
 def grounded(written: str, source: str, *, first_word: bool = True) -> bool:

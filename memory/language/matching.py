@@ -5,7 +5,12 @@ from collections.abc import Sequence
 from llm_adapters.trained import TrainedModel
 from memory.language import jobs
 
+_AT_ONCE = 16
+
 
 async def chances(model: TrainedModel, description: str, sentences: Sequence[str]) -> list[float]:
-    written = await model.write([jobs.match(description, sentence) for sentence in sentences], 1, ("yes", "no"))
-    return [each.chances["yes"] / (each.chances["yes"] + each.chances["no"]) for each in written]
+    found = []
+    for start in range(0, len(sentences), _AT_ONCE):
+        prompts = [jobs.match(description, sentence) for sentence in sentences[start : start + _AT_ONCE]]
+        found += [each.chances for each in await model.write(prompts, 1, ("yes", "no"))]
+    return [each["yes"] / (each["yes"] + each["no"]) for each in found]

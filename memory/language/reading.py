@@ -1,5 +1,6 @@
 """Reading a turn, once, into its act and its standalone wording. `training/data/turns/README.md` describes each act."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -21,31 +22,41 @@ class Act(StrEnum):
     TIME, DATE, UNTIL, SUM, SPELL = "time", "date", "until", "sum", "spell"
 
 
+ASKING = (Act.ASK, Act.WORLD, Act.FOOD, Act.RISK)
 PRIVACY = (Act.PRIVATE, Act.OFF, Act.SCRATCH)
 
 
 @dataclass(frozen=True)
 class Reading:
-    """`wording` is empty where the turn stands alone. A question or a request may also be one that `states` something.
-
-    `chance` is that of the act, and `privacy` that of any request not to keep.
-    """
+    """`wording` is empty where the turn stands alone. A question or a request may also be one that `states` something."""
 
     act: Act
+    chances: Mapping[str, float]
     wording: str = ""
     states: bool = False
     reaction: str = ""
-    chance: float = 1.0
-    privacy: float = 0.0
+
+    def is_likely(self, act: Act, least: float) -> bool:
+        return self.chances[act] >= least
 
     @property
-    def may_be_private(self) -> bool:
-        return self.privacy >= _MAY_BE_PRIVATE
+    def privacy(self) -> Act | None:
+        """The request not to keep that it may be, whatever its likeliest act is."""
+        possible = sum(self.chances[act] for act in PRIVACY) >= _MAY_BE_PRIVATE
+        return max(PRIVACY, key=self.chances.__getitem__) if possible else None
 
 
 async def read(model: TrainedModel, turn: str, last_line: str = "", last_reply: str = "") -> Reading:
     [written] = await model.write([jobs.read(turn, last_line, last_reply)], _MOST_TOKENS, list(Act))
     return parse(written, turn, f"{last_line} {last_reply}")
+
+
+async def standalone(model: TrainedModel, query: str, dialogue: Sequence[str]) -> str:
+    """The query with what it leans on put in. `dialogue` is the latest utterances, oldest first."""
+    if not dialogue:
+        return query
+    reading = await read(model, query, *dialogue[-2:])
+    return (reading.wording if reading.act in ASKING else "") or query
 
 
 def parse(written: Written, turn: str, context: str) -> Reading:
@@ -58,5 +69,4 @@ def parse(written: Written, turn: str, context: str) -> Reading:
         signed(text.strip(), source) if grounded(text.strip(), source, first_word=False) else ""
         for text in (wording, reaction)
     )
-    privacy = sum(written.chances[each] for each in PRIVACY)
-    return Reading(act, wording, head.endswith(jobs.ALSO_STATES), reaction, written.chances[act], privacy)
+    return Reading(act, written.chances, wording, head.endswith(jobs.ALSO_STATES), reaction)

@@ -1,15 +1,13 @@
 """The facts that someone's words state, and what each does to an earlier one."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 from semantic_text_splitter import TextSplitter
 
 from llm_adapters.trained import TrainedModel
 from memory.language import jobs
 from memory.language.grounding import grounded, signed
-
-Relation = Literal["replaces", "ends", "repeats", "may replace"]
+from memory.records import Relation
 
 _SPLITTER = TextSplitter(700)  # characters: the longest messages in the training data
 _MOST_PARTS, _MOST_TOKENS, _AT_ONCE = 12, 128, 8

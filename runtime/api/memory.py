@@ -162,6 +162,13 @@ async def memories(request: Request, asked: Annotated[shapes.Listing, Query()]) 
     return shapes.Page(total=total, offset=asked.offset, limit=asked.limit, memories=[*map(shapes.Shown.of, found)])
 
 
+@router.get("/facts")
+async def facts(request: Request, asked: Annotated[shapes.Paging, Query()]) -> shapes.Facts:
+    """The current facts, the latest first, each with the memories that it came from."""
+    total, found = await _memory(request).facts(user_of(request, asked.user_id), asked.limit, asked.offset)
+    return shapes.Facts(total=total, offset=asked.offset, limit=asked.limit, facts=[*map(shapes.ShownFact.of, found)])
+
+
 @router.get("/memories/facets")
 async def facets(request: Request, user_id: str | None = None) -> dict[str, dict[str, int]]:
     """The commonest emotions, topics, tags and sources, with their counts."""

@@ -6,7 +6,20 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field
 
-from memory.records import MAX_NAME, MAX_TEXT, SIGNALS, Durability, Erasure, Filters, Hit, Memory, Role, Signal, Step
+from memory.records import (
+    MAX_NAME,
+    MAX_TEXT,
+    SIGNALS,
+    Belief,
+    Durability,
+    Erasure,
+    Filters,
+    Hit,
+    Memory,
+    Role,
+    Signal,
+    Step,
+)
 
 Text = Annotated[str, Field(max_length=MAX_TEXT)]
 Tokens = Annotated[int, Field(ge=1, le=4096)]
@@ -36,6 +49,11 @@ class Filtered(ForUser):
 
 class Listing(Filtered):
     limit: int = Field(20, ge=0, le=10_000)
+    offset: int = Field(0, ge=0)
+
+
+class Paging(ForUser):
+    limit: int = Field(1000, ge=0, le=10_000)
     offset: int = Field(0, ge=0)
 
 
@@ -150,6 +168,28 @@ class Page(BaseModel):
     offset: int
     limit: int
     memories: list[Shown]
+
+
+class ShownFact(BaseModel):
+    id: int
+    text: str
+    timestamp: str = Field(description="When it was last said.")
+    speaker: str | None = Field(description='Who "you" is, if its memory names a speaker.')
+    memories: list[Shown] = Field(description="Those that told it, the latest first.")
+
+    @classmethod
+    def of(cls, belief: Belief) -> Self:
+        told, speaker = [*map(Shown.of, belief.sources)], belief.sources[0].speaker or None
+        return cls(
+            id=belief.fact.id, text=belief.fact.text, timestamp=told[0].timestamp, speaker=speaker, memories=told
+        )
+
+
+class Facts(BaseModel):
+    total: int
+    offset: int
+    limit: int
+    facts: list[ShownFact]
 
 
 class Health(BaseModel):

@@ -50,6 +50,8 @@ async def _sleep(settings: Settings, user: str | None, light: bool) -> None:
             return
         with _author(settings, light) as author:
             for each in users:
+                if not light and (drawn := await memory.draw(each)):
+                    click.echo(f"{each}: drew the facts of {drawn:,} {'memory' if drawn == 1 else 'memories'}")
                 done = await memory.sleep.run(
                     each, author, partial(tqdm, desc=each, disable=None, leave=False, delay=0.5)
                 )

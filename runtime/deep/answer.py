@@ -12,7 +12,7 @@ from runtime import events
 from runtime.call import Options
 from runtime.deep import prompt
 from runtime.deep.join import Join
-from runtime.first import commands, phrases
+from runtime.first import privacy
 from runtime.first.plan import Plan, Turn
 from runtime.history import Background
 from runtime.services import Services
@@ -51,7 +51,7 @@ class DeepAnswer:
     ) -> AsyncGenerator[tuple[str, events.Source], None]:
         """If the provider fails or has nothing where an answer is needed, the local side finishes."""
         turn, stated = self.turn, plan.deep != "needed"
-        personal = stated or (bool(phrases.ABOUT_SELF.search(turn.text)) and not phrases.seeks_advice(turn.text))
+        personal = stated or plan.personal
         join = Join(turn.text, said, stated, personal, turn.has_tools, turn.lines("assistant")[:RECENT_REPLIES])
         try:
             with self._trace.span("deep_answer"):
@@ -71,7 +71,7 @@ class DeepAnswer:
             if self.spoke:
                 yield LOST_THREAD, "fallback"
         if self.to_confirm is not None:
-            for clause in split(commands.ask_to_forget(self.to_confirm, self.turn).opening):
+            for clause in split(privacy.ask_to_forget(self.to_confirm).opening):
                 yield clause, "first"
         elif plan.fallback and not (self.spoke or self.calls):
             async with aclosing(plan.fallback()) as clauses:
@@ -86,7 +86,7 @@ class DeepAnswer:
             plan, said = replace(plan, hits=()), ""
         if self._trace.gate == "SEARCH" or plan.used:
             with self._trace.span("deep_recall"), suppress(StoreError):
-                found = await memory.recall(turn.user, turn.text, dialogue=turn.dialogue, timezone=zone)
+                found = await memory.recall(turn.user, plan.query or turn.text, timezone=zone, live=True)
                 known = {hit.memory.id for hit in plan.hits}
                 # The turn's own words may have been stored by now.
                 hits = [*plan.hits, *(h for h in found if h.memory.id not in known and h.memory.said_at != turn.now)]

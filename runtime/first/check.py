@@ -3,10 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from memory import cues
 from memory.sentences import split
 from memory.words import terms
-from runtime.first import people
 
 ADDRESSES_USER = re.compile(r"\b(you|your|yours|we|our)\b", re.IGNORECASE)
 # These say "you" and state nothing about the user.
@@ -17,7 +15,6 @@ COURTESY = re.compile(
     r"|(?:let|tell) us|we (?:can|could)|your (?:question|day|time|way|best|own|help|answer))\b",
     re.IGNORECASE,
 )
-PRESUMES = re.compile(r"\b(?:your|our|the) ((?:\w+ )?\w+)", re.IGNORECASE)
 CLAIMS_ACTION = re.compile(
     r"\bI(?:'d like to| would like to|'ll|'ve|'m| will| have| am| can)?"
     r"(?: \w+ to| just| also| now| already| definitely| gone ahead and)* "
@@ -35,9 +32,7 @@ CLAIMS_A_LIFE = re.compile(
     r"|\bI didn't (?:catch|hear)",
     re.IGNORECASE,
 )
-SUBJECT = re.compile(r"\W*(?:\w+, )?(?P<the>(?:the|that|those|this) )?(?P<noun>\w+)", re.IGNORECASE)
 NEGATION = re.compile(r"n't\b|\b(not|never|no)\b", re.IGNORECASE)
-THIRD_PERSON = re.compile(r"\b(he|she|they|his|her|their)\b", re.IGNORECASE)
 # What a listener may say about someone's news without adding to it.
 SYMPATHY = frozenset(
     terms(
@@ -48,36 +43,15 @@ SYMPATHY = frozenset(
 )
 
 
-def may_say(sentence: str, evidence: Sequence[str], personal: bool) -> bool:
-    """Whether `sentence` claims nothing about the user beyond `evidence`, their own statements.
-
-    If the talk is `personal`, then names, numbers and "he" or "she" concern the user's life as well.
-    """
+def may_say(sentence: str, evidence: Sequence[str]) -> bool:
+    """Whether `sentence` claims nothing about the user beyond `evidence`, their own statements."""
     sentence = sentence.replace("’", "'")
     if CLAIMS_ACTION.search(sentence) or CLAIMS_A_LIFE.search(sentence):
         return False
-    told = set(terms(" ".join(evidence)))
     plain = COURTESY.sub(" ", sentence)
-    if personal:
-        specifics = people.names(sentence) - {"clarion"} | set(re.findall(r"\d+", sentence))
-        presumed = {word for thing in PRESUMES.findall(plain) for word in terms(thing)[:1]} - SYMPATHY
-        if not told.issuperset([*terms(" ".join(specifics)), *presumed]):
-            return False
-    if sentence.endswith("?"):
-        return True
     # In general advice "your" is anyone's: "Rinse your rice".
-    claims = ADDRESSES_USER.search(plain if personal else re.sub(r"(?i)(?<=\w )your\b", "", plain))
-    return not (claims or (personal and _about_theirs(plain, evidence, told))) or supported(plain, evidence)
-
-
-def _about_theirs(sentence: str, evidence: Sequence[str], told: set[str]) -> bool:
-    """Whether it is like "the car is blue" or "Rex is old", as against "cars are costly", which is about anyone's."""
-    if THIRD_PERSON.search(sentence):
-        return True
-    if not (subject := SUBJECT.match(sentence)):
-        return False
-    theirs = told - SYMPATHY if subject["the"] else terms(" ".join(cues.names(" ".join(evidence))))
-    return not set(terms(subject["noun"])).isdisjoint(theirs)
+    claims = ADDRESSES_USER.search(re.sub(r"(?i)(?<=\w )your\b", "", plain))
+    return sentence.endswith("?") or not claims or supported(plain, evidence)
 
 
 def supported(claim: str, evidence: Sequence[str]) -> bool:

@@ -42,10 +42,6 @@ class Turn:
     unsaved: bool = False  # earlier turns are waiting for the store
 
     @property
-    def dialogue(self) -> list[str]:
-        return [message.text for message in self.history[-4:]]
-
-    @property
     def zone(self) -> str:
         return str(self.now.tzinfo)
 
@@ -58,9 +54,9 @@ class Turn:
         return next(iter(self.lines("assistant")), "")
 
     @property
-    def after_admission(self) -> bool:
-        """Whether the last reply owned up to not knowing."""
-        return self.last_reply.startswith("I don't")
+    def open_question(self) -> str:
+        """The question that ended the last reply, which a bare answer needs to make sense."""
+        return self.last_reply if self.last_reply.endswith("?") else ""
 
     def lines(self, role: str) -> list[str]:
         """One side's earlier lines, the latest first."""
@@ -87,11 +83,14 @@ class Plan:
     private: bool = False  # this turn and its reply are kept nowhere, though recording stays on
     corrects: bool = False  # `keep` is the user's previous line, as they meant it
     supersedes: tuple[int, ...] = ()
-    always_keep: bool = False
+    durability: str = "standard"  # any other is a promise to keep it
+    states: bool | None = None  # whether `keep` tells something, where that is sure
+    query: str = ""  # the turn, worded to stand alone
+    personal: bool = False  # the question is about the user
     excuse: bool = False  # the reply is about the store being down, which is not worth remembering
     erase: Erasure | None = None
     to_confirm: Erasure | None = None  # what a yes in the next turn would erase
-    to_keep: str = ""  # what a yes in the next turn would keep
+    to_keep: str = ""  # words that are kept only if the next turn says not to forget them
     off_record: bool | None = None
 
     @property

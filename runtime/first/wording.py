@@ -1,11 +1,12 @@
-"""Saying the user's own words back to them."""
+"""Small pieces of wording that replies share."""
 
 import re
 import zlib
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, datetime
 
-from memory.sentences import plain
+from memory import periods, sentences
+from memory.records import Memory
 
 _SWAPS = {
     "i am": "you are", "i was": "you were", "i wasn't": "you weren't", "am i": "are you", "was i": "were you",
@@ -22,12 +23,6 @@ _BEFORE_A_SUBJECT = re.compile(r"(^|[.,;] |\b(and|but|that|if|when|think|said|kn
 _PLAIN_FIRST_WORD = re.compile(
     r"^(The|An?|It|That|This|There|He|She|They|His|Her|On|In|At|To|About|Yesterday|Today|Tomorrow|Last|Next)\b"
 )
-_PREAMBLE = re.compile(
-    r"^(?:(?:can|could|would|will|do) you (?:please |happen to )?)?(?:tell me|remind me|remember|recall|know)"
-    r"(?: again)?,? (?=(?:wh(?:at|ere|en|o|ich|y)|how)\b)"
-    r"|^i (?:(?:can't|cannot|don't) (?:remember|recall)|forg[eo]t|(?:was |am )?wonder(?:ing)?),? (?=wh|how)",
-    re.IGNORECASE,
-)
 _SUBJECTS = [
     (r"(?:how (?:do|can|should) (?:i|you|we)|how to) (.+)", r"how to \1"),
     (r"(how \w+|what|when|where) (?:should|do|can) (?:i|you|we) (.+)", r"\1 to \2"),
@@ -41,24 +36,33 @@ _SUBJECTS = [
     (r".*?\b((?:the|an?|some) .+|(?-i:(?<= )(?!I\b)[A-Z]\w+(?: [A-Z]\w+)*)).*?", r"\1"),
 ]
 MOST_SUBJECT_WORDS = 8
+LONGEST_QUOTE_WORDS = 30
+_VOICES = {"note": "Your notes say", "document": "Your files say", "assistant": "I said"}
 
 
-def tidy(text: str) -> str:
-    """Without "oh, and", "um" or "remember that"."""
-    return plain(text) or " ".join(text.split())
+def quoted(memories: Sequence[Memory]) -> str:
+    """Each in its own words, credited if they are not the user's."""
+    parts, last = [], ""
+    for memory in memories:
+        voice = f"{memory.speaker} said" if memory.speaker else _VOICES.get(memory.role, "You told me")
+        lead = "" if voice == last else f"{voice}: "
+        parts.append(f"{lead}“{sentence(clipped(sentences.told(memory) or memory.text))}”")
+        last = voice
+    return " ".join(parts)
 
 
-def bare_question(text: str) -> str:
-    """Without "can you remind me"."""
-    text = re.sub(r"(?i)^.*\b(?:tell|give|remind) me (?:of )?(?=(?:my|our) )", "What is ", tidy(text))
-    text = re.sub(r"(?i)^who am i\W*$", "What is my name", text)
-    text = re.sub(r"(?i)^what .*\b(?:remind me|reminding|reminded|my reminders)\b.*", "What do I need to do", text)
-    text = re.sub(r"(?i)^(wh\w+) (?:was|is) (?:that|the) (.+) again\W*$", r"\1 is the \2", text)
-    return sentence(_PREAMBLE.sub("", text).rstrip(".?!") + "?")
+def clipped(text: str) -> str:
+    return " ".join(text.split()[:LONGEST_QUOTE_WORDS])
+
+
+def dated(text: str, source: Memory, now: datetime) -> str:
+    """What must follow a "tomorrow" or a "last week" that was not said today."""
+    said = periods.local(source.said_at, str(now.tzinfo)).date()
+    return f"You told me so {day(said, now.date())}." if periods.PASSING.search(text) and said != now.date() else ""
 
 
 def turned(text: str) -> str:
-    """From the other side of the conversation: "my dog" becomes "your dog". It starts in lower case if it can."""
+    """A short phrase from the other side: "my dog" becomes "your dog". It starts in lower case if it can."""
 
     def swap(match: re.Match[str]) -> str:
         if match[0].lower() == "you" and _BEFORE_A_SUBJECT.search(text[: match.start()]):
@@ -78,10 +82,6 @@ def lowered(text: str) -> str:
 def sentence(text: str) -> str:
     text = text.strip(" ,;:")
     return text[:1].upper() + text[1:] + ("" if text.endswith((".", "!", "?")) else ".")
-
-
-def updated(fact: str) -> str:
-    return sentence(f"I've updated that: {turned(fact)}")
 
 
 def varied(choices: Sequence[str], text: str, last_reply: str) -> str:
@@ -104,4 +104,4 @@ def day(then: date, today: date) -> str:
         return "yesterday" if ago else "today"
     if 0 < ago < 7:
         return f"on {then:%A}"
-    return f"on {then:%B} {then.day}" + ("" if then.year == today.year else f", {then.year},")
+    return f"on {then:%B} {then.day}" + ("" if then.year == today.year else f", {then.year}")

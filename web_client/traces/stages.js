@@ -4,9 +4,11 @@
 export const STAGES = {
   end_of_turn: { label: "End of turn", kind: "hearing" },
   stt: { label: "Transcription", kind: "hearing", within: "end_of_turn" },
+  read: { label: "Reading the turn", kind: "words", within: "first_response" },
   gate_rule: { label: "Gate: rule", kind: "memory", within: "first_response" },
   gate_classifier: { label: "Gate: classifier", kind: "memory", within: "first_response" },
   recall: { label: "Recall", kind: "memory", within: "first_response" },
+  answer: { label: "Answering", kind: "words", within: "first_response" },
   first_response: { label: "First response", kind: "words" },
   deep_recall: { label: "Deep recall", kind: "memory" },
   deep_first_token: { label: "Deep first token", kind: "deep" },
