@@ -194,9 +194,10 @@ class Database:
             # Only the first line: PostgreSQL's detail lines quote the row.
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
             if isinstance(self.backend, Sqlite):
-                place, told = str(self.backend.file), getattr(error, "strerror", None) or cause
+                place, harmless = str(self.backend.file), cause
             else:  # its messages name hosts, users and files
-                place, told = repr(self.engine.url.set(query={})), type(getattr(error, "orig", error)).__name__
+                place, harmless = repr(self.engine.url.set(query={})), type(getattr(error, "orig", error)).__name__
+            told = getattr(error, "strerror", None) or harmless
             in_full = f"The memory database at {place} failed: {cause}"
             raise StoreError(f"The memory database failed: {told}", in_full) from None
 

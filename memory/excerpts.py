@@ -22,12 +22,25 @@ def is_passage(memory: Memory) -> bool:
     return memory.role == "document" or (memory.role == "note" and "\n" in memory.text)
 
 
+def pieces(memory: Memory) -> list[str]:
+    """What `cut` can take out of it singly: a passage's lines, or the sentences of a long one."""
+    found: list[str] = []
+    for line in _unwrapped(memory.text) if is_passage(memory) else ():
+        parts = sentences.split(line) if _goes_by_sentences(line) else [line]
+        found += filter(None, map(str.strip, parts))
+    return found
+
+
+def _goes_by_sentences(line: str) -> bool:
+    return len(line) > _PARAGRAPH or "\n" in line
+
+
 def cut(text: str, named: Collection[str]) -> tuple[str, str]:
     """The lines that hold any of these sentences or lines, and the rest."""
     taken, rest = list[str](), list[str]()
     said = {sentence for each in named for sentence in sentences.split(each)}
     for line in _unwrapped(text):
-        if len(line) > _PARAGRAPH or "\n" in line:
+        if _goes_by_sentences(line):
             parts = sentences.split(line)
             hit = [part in said for part in parts]
         else:

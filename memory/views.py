@@ -12,8 +12,8 @@ from memory.database import Database
 from memory.records import InvalidInput
 from memory.schema import TRAITS, tables
 
-_SECRET = "access_"
-_INTERNAL = ("revision", "digest", "key", "terms", "untagged", *TRAITS)
+_HIDDEN = ("access_", "forgotten_sentences", "owed_scrubs", "off_record")  # the beginnings of tables' names
+_INTERNAL = ("revision", "digest", "key", "terms", "untagged", "told", *TRAITS)
 _READING = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
 _RULE = "One SELECT at a time may run, over the views that `clarion sql` lists."
 
@@ -24,7 +24,7 @@ def views(schema: str | None = None) -> dict[str, Select[Any]]:
     shown = {
         table.name: table.to_metadata(placed, schema=schema)  # type: ignore[arg-type]
         for table in tables.sorted_tables
-        if not table.name.startswith(_SECRET)
+        if not table.name.startswith(_HIDDEN)
     }
     found = {
         name: select(*(c for c in table.c if c.name not in _INTERNAL and not isinstance(c.type, LargeBinary)))
@@ -69,10 +69,10 @@ def _confine(connection: Connection) -> None:
         raw.set_progress_handler(lambda: 0, 100_000)  # lets Ctrl-C in
     else:
         for name in tables.tables:
-            if name.startswith(_SECRET):
+            if name.startswith(_HIDDEN):
                 connection.exec_driver_sql(f"CREATE TEMPORARY VIEW {name} AS SELECT WHERE false")
         connection.exec_driver_sql("SET TRANSACTION READ ONLY")
 
 
 def _authorise(action: int, table: str | None, *_: str | None) -> int:
-    return sqlite3.SQLITE_OK if action in _READING and not (table or "").startswith(_SECRET) else sqlite3.SQLITE_DENY
+    return sqlite3.SQLITE_OK if action in _READING and not (table or "").startswith(_HIDDEN) else sqlite3.SQLITE_DENY

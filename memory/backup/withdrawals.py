@@ -50,6 +50,7 @@ class Withdrawals:
 
     def _forget(self, scope: Scope) -> int:
         """By key, since the backup may be another store's. A tombstone whose key was dropped has only its id."""
+        forgetting.expire(scope)  # first, since what expires gives back what it had replaced
         mine = [row for row in self.tombstones if row.user_id == scope.user]
         ids = {row.memory_id for row in mine if not row.key}
         for batch in queries.batches(row.key for row in mine if row.key):

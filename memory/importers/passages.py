@@ -30,6 +30,10 @@ class Passage:
             keys.append(key := key_of(key, *line.split()))
         return keys
 
+    def stored_as(self, key: str) -> NewMemory:
+        text = f"{self.heading}: {self.memory.text}" if self.heading else self.memory.text
+        return replace(self.memory, text=text, key=key)
+
 
 def unseen(scope: Scope, passages: Sequence[Passage]) -> list[NewMemory]:
     """What is left to store of all one file's passages: the lines that are neither held already nor forgotten."""
@@ -48,8 +52,8 @@ def unseen(scope: Scope, passages: Sequence[Passage]) -> list[NewMemory]:
         text = "\n".join(held.others(passage, passage.lines[count:])).strip("\n")
         if text and (text == passage.memory.text or excerpts.marks(passage.memory, text)):  # not a stray bracket
             above = (excerpts.without(passage.memory, name, forgotten) for name in passage.heading.split(NESTED))
-            heading = NESTED.join(filter(None, above))
-            found.append(replace(passage.memory, text=f"{heading}: {text}" if heading else text, key=each[-1]))
+            left = Passage(replace(passage.memory, text=text), NESTED.join(filter(None, above)))
+            found.append(left.stored_as(each[-1]))
     return found
 
 

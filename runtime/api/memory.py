@@ -13,7 +13,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 
 from llm_adapters.protocol import AdapterError
-from memory import prompts
+from memory import excerpts, prompts
 from memory.records import Erasure, Hit, InvalidInput, NewMemory, StoreError, UnknownMemory
 from memory.service import MemoryService
 from runtime import guard
@@ -21,7 +21,7 @@ from runtime.api import memory_shapes as shapes
 
 log = logging.getLogger(__name__)
 
-_STATUS = {InvalidInput: 422, UnknownMemory: 404, StoreError: 503, AdapterError: 503}
+_STATUS: dict[type[Exception], int] = {InvalidInput: 422, UnknownMemory: 404, StoreError: 503, AdapterError: 503}
 _SEARCH_OPTIONS = {"top_k", "min_score", "dialogue", "timezone", "facts_only", "signals", "associate", "wander"}
 _PREVIEW = 100
 
@@ -175,7 +175,7 @@ async def detail(request: Request, memory_id: int, user_id: str | None = None) -
     found = await memory.get(user, memory_id)
     earlier = [shapes.Shown.of(old) for old in await memory.earlier(user, memory_id)]
     related = [shapes.Linked.of_hit(hit) for hit in await memory.related(user, found)]
-    return shapes.Detail.of(found, earlier_versions=earlier, related=related)
+    return shapes.Detail.of(found, earlier_versions=earlier, related=related, lines=excerpts.pieces(found))
 
 
 @router.patch("/memories/{memory_id}")

@@ -143,6 +143,7 @@ class Linked(Shown):
 class Detail(Shown):
     earlier_versions: list[Shown]
     related: list[Linked]
+    lines: list[str] = Field(description="The parts of a document or a note that can be forgotten singly.")
 
 
 class Page(BaseModel):

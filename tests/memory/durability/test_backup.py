@@ -127,6 +127,16 @@ async def test_what_was_forgotten_or_revoked_since_stays_so_unless_asked_for(sto
         assert b"wombat" not in on_disk(memory) and b"numbat" not in on_disk(memory)
 
 
+async def test_what_expired_since_the_backup_gives_back_what_it_replaced(file_store, tmp_path):
+    async with MemoryService.open(*file_store) as memory:
+        home = await tell(memory, "I live in Leeds.")
+        await tell(memory, "I live in York.", durability="ephemeral", metadata={"expires": "2020-01-01"})
+        backup = await backed_up(file_store, tmp_path / "backups")
+        await memory.sleep.expire()
+        await file_store.run("restore", backup, "--force")
+        assert await recalled(memory, "Where do I live?", facts_only=True) == [home.text]
+
+
 async def test_what_another_store_forgot_takes_nothing_that_only_shares_its_id(store, file_store, tmp_path):
     async with MemoryService.open(*file_store) as memory:
         await tell(memory, "I keep bees.")

@@ -19,7 +19,7 @@ def read(path, zone=UTC):
     """The memories in a file, and the progress after it, without a store."""
     progress = Progress()
     found = filter(None, Reader(progress, zone).read([Source.of(path, zone, named=True)]))
-    return [item.unseen(item.keys(), ()) if isinstance(item, Passage) else item for item in found], progress
+    return [item.stored_as(item.keys()[-1]) if isinstance(item, Passage) else item for item in found], progress
 
 
 def texts(path):

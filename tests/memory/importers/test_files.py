@@ -1,12 +1,17 @@
 from datetime import date
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sqlalchemy import create_engine
 
+from memory import drafts, store
+from memory.database import Scope
 from memory.importers import chunks, limits
-from memory.importers.passages import Passage
+from memory.importers.passages import Passage, unseen
 from memory.records import NewMemory
+from memory.schema import tables
 from tests.memory.importers.samples import SESSION, event, gpt, jsonl, pdf, read, texts, write, zipped
 
 MEMORY = """---
@@ -73,14 +78,16 @@ def test_code_keeps_its_indentation(tmp_path):
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.lists(st.tuples(st.sampled_from([0, 0, 1, 10, 60, 300]), st.booleans()), max_size=25))
 def test_a_file_imported_as_it_grows_gives_every_word_once(steps):
-    text, known, stored = "", set(), []
-    for line, (length, look) in enumerate([*steps, (0, True)]):
-        text += " ".join(f"w{line}.{word}" for word in range(length)) + "\n"
-        for chunk in chunks.pack(text) if look else ():
-            assert len(chunk) <= chunks.LONGEST
-            passage = Passage(NewMemory(text=chunk, role="document"))
-            if memory := passage.unseen(passage.keys(), known):
-                known.add(memory.key)
+    text, stored = "", []
+    with create_engine("sqlite://").connect() as connection:
+        tables.create_all(connection)
+        scope = Scope(connection, "u")
+        for line, (length, look) in enumerate([*steps, (0, True)]):
+            text += " ".join(f"w{line}.{word}" for word in range(length)) + "\n"
+            pieces = list(chunks.pack(text)) if look else []
+            assert all(len(chunk) <= chunks.LONGEST for chunk in pieces)
+            for memory in unseen(scope, [Passage(NewMemory(chunk, "document", source="log.txt")) for chunk in pieces]):
+                store.add(scope, drafts.draft(memory), np.zeros(1))
                 stored += memory.text.split()
     assert stored == text.split()
 
