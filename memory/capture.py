@@ -55,11 +55,14 @@ def keep_said(scope: Scope, said: Draft, vector: Floats, replaces: list[int]) ->
     return queries.one(scope, store.add(scope, said, vector, replaces))
 
 
-def keep_reply(scope: Scope, reply: Draft, vector: Floats, used: Sequence[int], given: Sequence[int]) -> Memory | None:
-    """Kept only if it adds to what it `used`, and tied to all that it may have come from."""
-    ties = ties_of(scope, reply.new.text, used, given)
+def adds_to(scope: Scope, reply: str, used: Sequence[int]) -> bool:
     known = _FRAMING.union(*(words.terms(source.text) for source in queries.by_id(scope, used).values()))
-    if forgetting.any_forgotten(scope, ties) or not set(reply.row["terms"].split()) - known:
+    return gate.by_rule(reply) is not False and not known.issuperset(words.terms(reply))
+
+
+def keep_reply(scope: Scope, reply: Draft, vector: Floats, used: Sequence[int], given: Sequence[int]) -> Memory | None:
+    """It is tied to all that it may have come from, and is not kept if any of that has been forgotten."""
+    if forgetting.any_forgotten(scope, ties := ties_of(scope, reply.new.text, used, given)):
         return None
     if same := store.repeated(scope, reply, anywhere=True):
         return same

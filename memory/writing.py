@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from memory import association, capture, changes, claims, drafts, encoders, envelope, gate, queries, sentences, store
+from memory import association, capture, changes, claims, drafts, encoders, envelope, queries, sentences, store
 from memory.database import Database, Scope
 from memory.drafts import Draft
 from memory.durability import pinned_if_asked
@@ -52,8 +52,9 @@ class Writer:
         return await self._database.write(user, capture.keep_said, said, vector, replaces)
 
     async def keep_reply(self, user: str, exchange: Exchange) -> Memory | None:
-        """`exchange.used` has the memory of what was said, too."""
-        if gate.by_rule(text := envelope.unwrap(exchange.reply)[:MAX_TEXT]) is False:
+        """Only if it adds to `exchange.used`, which has the memory of what was said too. Most replies do not."""
+        text = envelope.unwrap(exchange.reply)[:MAX_TEXT]
+        if not await self._database.read(user, capture.adds_to, text, exchange.used):
             return None
         new = NewMemory(text, "assistant", exchange.conversation_id, capture.time_of(exchange))
         reply = await asyncio.to_thread(drafts.draft, new)

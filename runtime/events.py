@@ -99,6 +99,13 @@ class Kept:
 
 
 @dataclass(frozen=True)
+class Forgotten:
+    """Memories that this conversation has erased."""
+
+    ids: Sequence[int]
+
+
+@dataclass(frozen=True)
 class NotSaved:
     message: str = "The database cannot be reached or written. What is said now is saved only if it soon recovers."
 
@@ -121,6 +128,7 @@ Event = (
     | ReplyEnded
     | RecordChanged
     | Kept
+    | Forgotten
     | NotSaved
     | Traced
 )

@@ -156,8 +156,10 @@ class Record:
 
     async def _erase(self, erasure: Erasure) -> None:
         if unsaved := _unsaved(erasure):  # they have been written by now
-            await self._memory.erase(self._user, await self._memory.erasure(self._user, unsaved, undo=erasure.undo))
-        await self._memory.erase(self._user, erasure)
+            saved = await self._memory.erasure(self._user, unsaved, undo=erasure.undo)
+            self._emit(events.Forgotten((*unsaved, *(await self._memory.erase(self._user, saved)).ids)))
+        if (gone := await self._memory.erase(self._user, erasure)).ids:
+            self._emit(events.Forgotten(gone.ids))
         self.erasures = UNCHECKED  # lines may have gone though no memory did
         with suppress(StoreError):
             await self.drop_forgotten()

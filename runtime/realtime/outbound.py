@@ -92,6 +92,8 @@ class Outbound:
                 self.send("clarion.not_saved", message=message)
             case events.Kept(item_ids, kept):
                 self.send("clarion.kept", item_ids=item_ids, kept=kept)
+            case events.Forgotten(ids):
+                self.send("clarion.forgotten", ids=ids)
             case events.RecordChanged(off_record):
                 self.send("clarion.off_record", off_record=off_record)
             case events.Traced(trace) if self.extended:

@@ -10,7 +10,9 @@ from sqlalchemy import event, make_url
 from websockets import ConnectionClosed
 
 from memory.database import Database
+from memory.records import Line, NewMemory
 from memory.schema import lines, memories
+from memory.service import MemoryService
 from runtime import backlog
 from runtime.first.plan import NO_MEMORY
 from runtime.reply import NOT_SAVING
@@ -111,3 +113,18 @@ def test_stopping_lets_a_reply_finish_and_keeps_the_turn(file_store):
             assert closed.value.rcvd.code == 1012
     assert texts(file_store, memories)[0] == "My bike is green."
     assert len(texts(file_store, lines)) == 2
+
+
+async def test_a_conversation_is_resumed_with_its_ties_and_its_state(store):
+    async with MemoryService.open(*store) as memory:
+        bees, bike = [(await memory.store("u", NewMemory(text))).id for text in ("I keep bees.", "My bike is green.")]
+        line = Line("1", "assistant", "Mind the bees.", given=(bees, bike))
+        assert await memory.conversations.save("u", "c", line) == (bees,)
+        for conversation, off in (("c", True), ("c", True), ("d", True), ("d", False)):
+            await memory.conversations.set_off_record("u", conversation, off)
+    async with MemoryService.open(*store) as memory:
+        talks = memory.conversations
+        assert [await talks.is_off_record(*talk) for talk in ("uc", "ud", "vc")] == [True, False, False]
+        assert await talks.load("u", "c") == [Line("1", "assistant", "Mind the bees.", sources=(bees,))]
+        await memory.forget("u", [bees])
+        assert await talks.standing("u", "c", [bees, bike]) == (set(), {bees})

@@ -50,6 +50,7 @@ async def test_the_confirmation_counts_what_goes_and_the_request_leaves_no_words
         assert await client.ask("Say that again.") == question
         assert await client.ask("Yes.") == "Done. I've forgotten it."
         assert b"quillrun" not in server.on_disk()
+    assert [len(event["ids"]) for event in client.of("clarion.forgotten")] == [2]
     assert (await server.texts(), await server.lines()) == (["I keep bees."], ["I keep bees.", "Noted: I keep bees."])
 
 

@@ -195,9 +195,9 @@ async def test_one_persons_allergy_is_not_told_for_another(server, user):
 
 async def test_a_visit_is_told_whole_and_then_as_cancelled(server, user):
     said = "The boiler engineer is coming on Tuesday between 8 and 12."
-    _, when, _, still = await chat(
-        server, user, said, "When is the boiler engineer coming?", "Cancel that.", "Is the engineer still coming?"
-    )
+    _, when, _ = await chat(server, user, said, "When is the boiler engineer coming?", "Cancel that.")
+    until_saved(server, user, lines=6)
+    [still] = await chat(server, user, "Is the engineer still coming?")
     assert said in when and "don't know" not in when
     assert still == "You told me the boiler engineer is cancelled."
 
