@@ -1,4 +1,4 @@
-"""`python -m llm_adapters.merging MODEL ADAPTER FOLDER` folds a LoRA into a T5, and saves it in int8 for CTranslate2."""
+"""`python -m llm_adapters.merging MODEL ADAPTER FOLDER` folds a LoRA into a T5, saved in int8 for CTranslate2."""
 
 import sys
 import tempfile

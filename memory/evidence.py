@@ -92,7 +92,7 @@ def _undrawn(index: Index, question: Question) -> list[int]:
 
 
 def _by_name(index: Index, scores: Floats, question: Question, best: Sequence[Passage]) -> dict[int, float]:
-    """The second step of "what does the man who has my drill do?": what else is known of whom the best passage names."""
+    """The second step of "what does the man who has my drill do?": more on whom the best passage names."""
     holding = np.zeros(index.size, bool)
     for name in (name for passage in best[:1] for name in cues.names(passage.text) if name not in question.text):
         holding[index.holding(name, most=200)] = True

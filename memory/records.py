@@ -238,7 +238,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Stats:
-    """`pending` counts the background jobs that recall still waits for, and the memories whose facts are still to be drawn."""
+    """`pending` counts the memories that are still to be captured, embedded or drawn into facts."""
 
     total: int
     pending: int

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from memory import capture, drafts, encoders, envelope, gate, queries, store
+from memory import capture, drafts, encoders, envelope, queries, store
 from memory.database import Database, Scope
 from memory.drafts import Draft
 from memory.drawing import Drawing
@@ -48,13 +48,13 @@ class Writer:
     async def keep(self, user: str, new: NewMemory, supersedes: Sequence[int]) -> Memory:
         said, vector = await self._prepare(user, new)
         said.row["untagged"] = True
-        return self._drawing.note(
-            user, await self._database.write(user, capture.keep_said, said, vector, [*supersedes])
-        )
+        memory = await self._database.write(user, capture.keep_said, said, vector, [*supersedes])
+        return self._drawing.note(user, memory)
 
     async def keep_reply(self, user: str, exchange: Exchange) -> Memory | None:
-        """`exchange.used` has the memory of what was said, too."""
-        if gate.by_rule(text := envelope.unwrap(exchange.reply)[:MAX_TEXT]) is False:
+        """Only if it adds to `exchange.used`, which has the memory of what was said too. Most replies do not."""
+        text = envelope.unwrap(exchange.reply)[:MAX_TEXT]
+        if not await self._database.read(user, capture.adds_to, text, exchange.used):
             return None
         new = NewMemory(text, "assistant", exchange.conversation_id, capture.time_of(exchange))
         reply = await asyncio.to_thread(drafts.draft, new)

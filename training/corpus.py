@@ -81,7 +81,7 @@ def pairs(held_out: bool) -> list[list[str]]:
 def heard() -> dict[str, str]:
     """What Whisper made of some of the turns."""
     rows = (line.split("\t") for path in DATA.glob("heard.tsv") for line in path.read_text("utf-8").splitlines())
-    return {said: transcript for said, transcript in rows}
+    return dict(rows)
 
 
 def parse(text: str) -> Life:

@@ -1,4 +1,4 @@
-"""Training the embedding that puts a question near the words that answer it, and a fact near the one that it changes."""
+"""Training the finder, a life at a time, so that each query has the rest of that life to be told from."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path

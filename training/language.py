@@ -15,6 +15,7 @@ from training.fitting import DEVICE, adapted, fit
 RANK, RATE = 16, 1e-3
 MODULES = ["q", "k", "v", "o", "wi_1"]
 _BATCH_TOKENS = 1024
+_FROZEN = 4  # of the encoder's twelve layers, which then need no backward pass
 _IGNORED = -100
 _FIRST_TOKEN = 3.0  # its weight in the loss: it is the act, the relation, or whether there is an answer
 
@@ -27,6 +28,8 @@ def train(to: Path, minutes: float, resume: bool, seed: int) -> None:
         jobs.BASE, dense_act_fn="gelu_pytorch_tanh", attn_implementation="eager"
     )
     model = adapted(base, RANK, MODULES, to if resume else None)
+
+    base.encoder.block[:_FROZEN].requires_grad_(False)
 
     def losses(share: slice) -> Iterator[torch.Tensor]:
         pairs = [

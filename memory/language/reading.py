@@ -28,7 +28,7 @@ PRIVACY = (Act.PRIVATE, Act.OFF, Act.SCRATCH)
 
 @dataclass(frozen=True)
 class Reading:
-    """`wording` is empty where the turn stands alone. A question or a request may also be one that `states` something."""
+    """`wording` is empty where the turn stands alone. A question or a request may also be one that `states`."""
 
     act: Act
     chances: Mapping[str, float]
