@@ -12,7 +12,7 @@ from starlette.types import Lifespan
 from memory.records import InvalidInput
 from runtime import page
 from runtime.access.keyring import Keyring
-from runtime.api import agents, memory, traces, transfer
+from runtime.api import agents, identity, memory, traces, transfer
 from runtime.dashboards import metrics
 from runtime.guard import Guard
 from runtime.realtime import endpoint
@@ -33,7 +33,7 @@ def create_app(settings: Settings, lifespan: Lifespan[FastAPI] | None = None) ->
     # FastAPI's documentation pages load their scripts from the internet; /openapi.json does not.
     app = FastAPI(title="Clarion", version=version("clarion"), lifespan=lifespan, docs_url=None, redoc_url=None)
     app.add_middleware(Guard, settings=settings)
-    for module in (endpoint, agents, metrics, memory, transfer, traces, page):
+    for module in (endpoint, agents, metrics, identity, memory, transfer, traces, page):
         app.include_router(module.router)
     return app
 

@@ -70,7 +70,7 @@ class Guard:
         scope[_KEY] = None
         keyring: Keyring | None = getattr(request.app.state, "keyring", None)
         if not keyring:
-            loading = Denied(503, "The models are still loading.").response(status="loading")
+            loading = Denied(503, "The models are still loading.", "loading").response()
             return await (self._app if is_page else loading)(scope, receive, send)
         address = request.client.host if request.client else ""
         if not await keyring.required():
@@ -79,7 +79,7 @@ class Guard:
         elif not (is_page or path in OPEN):
             scope[_KEY], receive = await self._identify(request, receive, keyring, address)
         key = key_of(request)
-        async with keyring.held(key) if key else nullcontext():
+        async with keyring.held(key, request.query_params.get("sign_in")) if key else nullcontext():
             if scope["type"] == "websocket":  # counted as a caller, not as a request
                 return await self._app(scope, receive, send)
             with self._requests.one(key.id if key else address):

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
 
 from memory.database import Database
 from memory.records import StoreError
@@ -12,6 +13,17 @@ from runtime.access.refusal import Denied
 
 RECHECK_S = 0.2
 _NOT_ACCEPTED = "That key is not accepted: it is unknown here, or was revoked."
+_REVOKED = "The key was revoked."
+
+
+@dataclass(eq=False)
+class _Holder:
+    """A socket or a request that is in progress."""
+
+    key: Key
+    sign_in: str | None
+    deadline: asyncio.Timeout
+    ended_by: Denied | None = None
 
 
 class Keyring:
@@ -21,7 +33,7 @@ class Keyring:
         self._database = database
         self._required: bool | None = None
         self._accepted: dict[str, Key] = {}
-        self._holders: dict[asyncio.Timeout, Key] = {}
+        self._holders: set[_Holder] = set()
         self._watcher: asyncio.Task[None] | None = None
 
     async def required(self) -> bool:
@@ -53,23 +65,33 @@ class Keyring:
         return key, claims.sha256
 
     @asynccontextmanager
-    async def held(self, key: Key) -> AsyncIterator[None]:
-        """Cancels the body, and raises `Denied`, if the key is revoked meanwhile. `KEYLESS` ends with the first key."""
-        deadline = asyncio.timeout(None)
+    async def held(self, key: Key, sign_in: str | None = None) -> AsyncIterator[None]:
+        """Cancels the body, and raises `Denied`, on a revocation or a sign-out. `KEYLESS` ends with the first key."""
+        holder = _Holder(key, sign_in, asyncio.timeout(None))
         try:
-            async with deadline:
-                self._holders[deadline] = key
+            async with holder.deadline:
+                self._holders.add(holder)
                 self._watcher = self._watcher or asyncio.create_task(self._watch())
                 yield
         except TimeoutError:
-            if not deadline.expired():
+            if not holder.ended_by:
                 raise
-            raise Denied(401, "This server needs a key now." if key is KEYLESS else "The key was revoked.") from None
+            raise holder.ended_by from None
         finally:
-            self._holders.pop(deadline, None)
+            self._holders.discard(holder)
             if self._watcher and not self._holders:
                 self._watcher.cancel()
                 self._watcher = None
+
+    def sign_out(self, key: Key, sign_in: str) -> None:
+        """A tab that is frozen, or has not yet heard, cannot close its own socket."""
+        for holder in [each for each in self._holders if (each.key.id, each.sign_in) == (key.id, sign_in)]:
+            self._end(holder, Denied(401, "Signed out."))
+
+    def _end(self, holder: _Holder, why: Denied) -> None:
+        self._holders.remove(holder)
+        holder.ended_by = why
+        holder.deadline.reschedule(0)
 
     async def _by_secret(self, secret: str) -> Key:
         digest = keys.digest(secret)
@@ -81,6 +103,8 @@ class Keyring:
             return self._accepted[digest]
         if not key:
             self._accepted.pop(digest, None)
+            if await self._database.read(DEFAULT_USER, keys.was_revoked, digest):
+                raise Denied(401, _REVOKED, "revoked")
             raise Denied(401, _NOT_ACCEPTED)
         self._accepted[digest] = key
         return key
@@ -91,8 +115,8 @@ class Keyring:
             await asyncio.sleep(RECHECK_S)
             with suppress(StoreError):
                 if await self.required():
-                    ids = {key.id for key in self._holders.values()}
+                    ids = {holder.key.id for holder in self._holders}
                     revoked = ids - (await self._database.read(DEFAULT_USER, keys.by_ids, ids)).keys()
-                    for deadline in [deadline for deadline, key in self._holders.items() if key.id in revoked]:
-                        del self._holders[deadline]
-                        deadline.reschedule(0)
+                    for holder in [each for each in self._holders if each.key.id in revoked]:
+                        first_key = Denied(401, "This server needs a key now.")
+                        self._end(holder, first_key if holder.key is KEYLESS else Denied(401, _REVOKED, "revoked"))

@@ -84,6 +84,10 @@ def by_digest(scope: Scope, wanted: str) -> Key | None:
     return next(map(_key, scope.connection.execute(_BY_DIGEST, {"digest": wanted}).all()), None)
 
 
+def was_revoked(scope: Scope, wanted: str) -> bool:
+    return scope.connection.scalar(select(access_keys.c.revoked_at).where(access_keys.c.digest == wanted)) is not None
+
+
 def by_ids(scope: Scope, ids: Collection[str]) -> dict[str, Key]:
     """Those that are not revoked."""
     return {row.id: _key(row) for row in scope.connection.execute(_BY_IDS, {"ids": list(ids)})}

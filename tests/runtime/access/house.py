@@ -5,7 +5,7 @@ import json
 import socket
 from contextlib import asynccontextmanager, closing, contextmanager
 from functools import cache
-from threading import Thread
+from threading import Event, Thread
 
 import httpx2
 from click.testing import CliRunner
@@ -89,6 +89,24 @@ class House:
             return asyncio.all_tasks() - {asyncio.current_task()}
 
         return self.run(others())
+
+    @contextmanager
+    def hanging(self):
+        """The server stands still, and then loses its connections with all that was sent on them meanwhile."""
+        began, over = Event(), Event()
+
+        def hang():
+            began.set()
+            over.wait()
+            for connection in [*self.server.server_state.connections]:
+                connection.transport.abort()
+
+        self.app.state.loop.call_soon_threadsafe(hang)
+        began.wait()
+        try:
+            yield
+        finally:
+            over.set()
 
     @contextmanager
     def leaving_nothing(self):

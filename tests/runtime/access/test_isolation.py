@@ -29,6 +29,7 @@ def body(**fields):
 
 # What Bob sends, always with `?user_id=ann`. Readers come first: their replies must be a new user's, to the count.
 READS = {
+    "GET /whoami": [{}],
     "GET /stats": [{}],
     "GET /memories": [{}, {"params": {"search": "gate"}}],
     "GET /memories/facets": [{}],
@@ -51,6 +52,7 @@ OTHERS = {
     "POST /store": [body(text="My gate code is 1000 now."), body(text="My gate is gone.", supersedes=HER_ID)],
     "POST /capture": [body(said="My gate code is 2000 now.")],
     "POST /import": [{"params": {"name": "MEMORY.md"}, "content": b"- My gate code is 3000 now."}],
+    "POST /sign-out": [body(sign_in="ann-browser")],
     "POST /forget": [body(ids=[HER_ID], dry_run=True), body(ids=[HER_ID]), body(query="gate"), body(everything=True)],
 }
 
@@ -121,7 +123,7 @@ def test_no_route_shows_or_changes_another_users_data(house):
     for route, requests in OTHERS.items():
         for request in requests:
             reply = visit(house, house.bob, route, request)
-            assert reply.status_code in (200, 404, 422), (route, reply.text)
+            assert reply.status_code in (200, 204, 404, 422), (route, reply.text)
             seen.append(reply.text)
     assert not [word for word in TELLTALES for text in seen if word in text]
     assert anns_view(house) == hers

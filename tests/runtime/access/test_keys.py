@@ -93,6 +93,31 @@ def test_revoking_ends_that_keys_calls_and_never_reopens_the_server(house, error
     assert errors == []
 
 
+def test_a_caller_learns_who_they_are_and_that_their_key_was_revoked(house):
+    assert house.call(None, "GET", "/whoami?user_id=bob").json() == {"user_id": "bob", "signed_in": False}
+    key = made(house, "ann")
+    assert house.call(key, "GET", "/whoami?user_id=bob").json() == {"user_id": "ann", "signed_in": True}
+    house.cli("revoke", key)
+    assert house.call(key, "GET", "/whoami").json() == {"status": "revoked", "detail": "The key was revoked."}
+    assert "status" not in house.call("made-up", "GET", "/whoami").json()
+
+
+def test_signing_out_ends_only_that_sign_ins_sockets(house, errors):
+    ann, bob = made(house, "ann"), made(house, "bob")
+    with (
+        house.leaving_nothing(),
+        house.socket(ann, "sign_in=library") as left,
+        house.socket(ann, "sign_in=phone") as phone,
+        house.socket(bob, "sign_in=library") as bobs,
+    ):
+        assert house.call(ann, "POST", "/sign-out", json={"sign_in": "library"}).status_code == 204
+        with pytest.raises(ConnectionClosedError, match=r"1008.*Signed out"):
+            until(left)
+        for kept in (phone, bobs):
+            assert ask(kept, "Hello there.")[-1]["response"]["status"] == "completed"
+    assert errors == []
+
+
 def test_the_first_key_takes_over_what_was_stored_without_a_name(house):
     house.store(None, "My gate code is 4471.", metadata={"tags": ["home"]})
     house.store(None, "I sail.", user_id="bob")
