@@ -53,6 +53,8 @@ class Record:
         standing, forgotten = await self._conversations.standing(self._user, self._id, provenance(items))
         self.history.blank([item for item in written if item.id not in standing])
         self.history.blank([item for item in items if not forgotten.isdisjoint([*item.sources, *item.given])])
+        if erased := [item.id for item in written if not item.written]:
+            self._emit(events.Kept(erased, False))
         self.history.drop_unkept()  # nothing says what they drew on
         self.history.drop_steps()
         self.erasures, self._key_facts = erasures, None
