@@ -1,11 +1,14 @@
 // The server's HTTP API, as this page's user.
 
+import { accept, credentials, refuse } from "./account.js";
 import { dismiss, notify } from "./notices.js";
-import { signIn } from "./signin.js";
-import { preferences, userId } from "./storage.js";
+import { userId } from "./storage.js";
 
 const RETRY_MS = 1000;
+const RECHECK_MS = 3000;
 export const UNREACHABLE = "Clarion cannot be reached. Check that the server is running, and try again.";
+
+const pause = (ms) => new Promise((resume) => setTimeout(resume, ms));
 
 export function address(path, query) {
   const url = new URL(path, document.baseURI);
@@ -15,15 +18,10 @@ export function address(path, query) {
   return url;
 }
 
-export function credentials() {
-  const key = preferences.get("key");
-  return key ? { Authorization: `Bearer ${key}` } : {};
-}
-
-/** Waits for a key or for the models where it must. Other failures throw an error that is fit to show. */
+/** Waits for the models where it must, and never settles if a key is needed. Other errors are fit to show. */
 export async function request(path, { method = "GET", query, body, signal } = {}) {
   for (;;) {
-    const headers = { ...credentials(), ...(body && { "Content-Type": "application/json" }) };
+    const headers = { ...credentials, ...(body && { "Content-Type": "application/json" }) };
     const options = { method, headers, signal, body: body && JSON.stringify(body), cache: "no-store" };
     const response = await fetch(address(path, query), options).catch((error) => {
       dismiss("loading");
@@ -34,20 +32,28 @@ export async function request(path, { method = "GET", query, body, signal } = {}
       dismiss("connection");
       const advice = "This takes a few seconds, or some minutes the first time. The page will carry on by itself.";
       notify("loading", "Clarion is loading its models.", advice, { waiting: true });
-      await new Promise((resume) => setTimeout(resume, RETRY_MS));
+      await pause(RETRY_MS);
       continue;
     }
     dismiss("loading");
     if (response.ok) return response;
-    if (response.status !== 401) throw refusal(response.status, failure);
-    await signIn();
+    if (response.status === 401) return refuse(failure.status);
+    throw refusal(response.status, failure);
   }
 }
 
 export const json = async (path, options) => (await request(path, options)).json();
 
 /** Resolves once the server is warm and accepts this user. */
-export const ready = () => request("traces", { query: { limit: 0 } });
+export const ready = () => json("whoami").then(accept);
+
+/** A tab that has no socket would not otherwise learn that its key has been revoked. */
+export async function watchKey() {
+  for (;;) {
+    await ready().catch(() => {}); // the views say when the server cannot be reached
+    await pause(RECHECK_MS);
+  }
+}
 
 export function refusal(status, { detail }) {
   return Object.assign(new Error(typeof detail === "string" ? detail : `The server answered ${status}.`), { status });

@@ -1,5 +1,7 @@
 // What one part of the page tells the others.
-//   edited ({memory, ids}), forgotten (ids), recalled (memories), traced (trace), session (the server's), preference (name)
+//   edited ({memory, ids}), trimmed ({memory: what stays, ids: what it was}), forgotten (ids), recalled (memories),
+//   traced (trace), session (the server's), record (whether off), identity (/whoami), ended (the sign-in),
+//   preference (name)
 
 const target = new EventTarget();
 const last = new Map();

@@ -1,7 +1,9 @@
 // Shows the view that the address names. Each is loaded when first wanted, and then kept, so a call outlives its view.
 
+import { watchKey } from "./api.js";
 import { notify } from "./notices.js";
 import { applyTheme, openSettings } from "./settings.js";
+import { showStatus } from "./status.js";
 
 const VIEWS = {
   talk: { title: "Clarion", load: () => import("./talk/view.js") },
@@ -35,6 +37,8 @@ async function route() {
 }
 
 applyTheme();
+showStatus();
+watchKey();
 document.querySelector("#open-settings").addEventListener("click", openSettings);
 addEventListener("hashchange", route);
 route();

@@ -1,8 +1,8 @@
 // The settings dialog.
 
+import { key, signOut } from "./account.js";
 import { dialog, h, setOptions } from "./dom.js";
 import { latest, publish, subscribe } from "./events.js";
-import { signOut } from "./signin.js";
 import { preferences } from "./storage.js";
 
 const THEMES = [
@@ -35,7 +35,7 @@ export async function openSettings() {
     choice("theme", "Appearance", THEMES),
     toggle("pushToTalk", "Push to talk", "Listen only while the talk button or the space bar is held."),
     toggle("speakTyped", "Speak replies to typed messages"),
-    preferences.get("key") && h("button", { onclick: signOut }, "Sign out"),
+    key && h("button", { onclick: signOut }, "Sign out"),
   ];
   dialog("Settings", h("div.fields", null, fields));
 }

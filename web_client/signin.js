@@ -1,22 +1,12 @@
-// Asks for a key, once however many requests are waiting for it.
+// The dialog that asks for a key.
 
 import { dialog, h } from "./dom.js";
-import { preferences } from "./storage.js";
 
-let asking = null;
+let box = null;
 
-export function signIn() {
-  asking ??= new Promise(ask).finally(() => (asking = null));
-  return asking;
-}
-
-export function signOut() {
-  preferences.set("key", null);
-  sessionStorage.clear();
-  location.reload();
-}
-
-function ask(done) {
+/** Asks once, however many requests were refused. `problem` is what was wrong with the last key. */
+export function askForKey(problem, onKey) {
+  if (box) return;
   // A key also travels as a socket subprotocol, which can hold only these characters.
   const pattern = String.raw`\s*[\w.~+\-]+\s*`;
   const key = h("input", {
@@ -26,7 +16,6 @@ function ask(done) {
     autocomplete: "current-password",
     pattern,
   });
-  const refused = preferences.get("key") && h("p.problem", { role: "alert" }, "That key was not accepted.");
   const form = h(
     "form.fields",
     { onsubmit: submit },
@@ -38,17 +27,20 @@ function ask(done) {
       ".",
     ),
     h("label", null, "Key", key),
-    refused,
+    problem && h("p.problem", { role: "alert" }, problem),
     h("button.primary", null, "Sign in"),
   );
-  const box = dialog("Sign in", form);
+  box = dialog("Sign in", form);
   box.querySelector("header button").remove();
   box.addEventListener("cancel", (event) => event.preventDefault());
-  box.addEventListener("close", done);
+  // A browser closes it all the same at a second Escape.
+  box.addEventListener("close", () => {
+    box = null;
+    askForKey(problem, onKey);
+  });
 
   function submit(event) {
     event.preventDefault();
-    preferences.set("key", key.value.trim());
-    box.close();
+    onKey(key.value.trim());
   }
 }

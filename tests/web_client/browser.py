@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from playwright.sync_api import expect, sync_playwright
 
 from tests.speech import silence, speech, write_wav
+from tests.waiting import eventually
 
 PATIENCE_MS = 30_000
 
@@ -28,7 +29,7 @@ class Visitor:
         self.sent, self.errors = [], []
         page.set_default_timeout(PATIENCE_MS)
         page.on("websocket", lambda socket: socket.on("framesent", lambda frame: self.sent.append(json.loads(frame))))
-        page.on("pageerror", lambda error: self.errors.append(error.stack))
+        page.on("pageerror", lambda error: self.errors.append(error.stack or error.message))
         page.on("console", lambda line: "Content Security Policy" in line.text and self.errors.append(line.text))
         self.replies = page.locator(".reply")
         self.entries = page.locator(".entry")
@@ -52,6 +53,9 @@ class Visitor:
     def will_say(self, text):
         write_wav(self._microphone, silence(0.6), speech(text), silence(1))
 
+    def will_say_nothing(self):
+        write_wav(self._microphone, silence(1))
+
     def send(self, text):
         self.page.get_by_role("textbox", name="Message").fill(text)
         self.page.keyboard.press("Enter")
@@ -62,6 +66,10 @@ class Visitor:
         self.send(text)
         expect(reply.locator(".latency")).to_be_visible()
         return reply
+
+    def wait_for(self, check):
+        """Playwright hears from the browser only while it is being called."""
+        return eventually(lambda: self.page.wait_for_timeout(20) or check())
 
     def events(self, kind):
         return [event for event in self.sent if event["type"] == kind]

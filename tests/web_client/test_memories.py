@@ -65,6 +65,7 @@ def test_a_memory_is_edited_pinned_and_forgotten_by_keyboard(visitor):
     expect(detail).to_contain_text("permanent")
 
     visitor.button("Forget").press("Enter")
+    expect(visitor.button("Cancel")).to_be_focused()
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     expect(detail).to_be_hidden()

@@ -34,13 +34,13 @@ def test_a_lost_connection_comes_back_to_the_same_conversation_and_stays_off_the
     said = visitor.ask("My bicycle is green.").locator(".words p").inner_text()
     visitor.button("Off the record").click()
 
-    page.route("**/traces?*", lambda route: route.abort())
+    page.route("**/whoami*", lambda route: route.abort())
     for end in sockets[0]:
         end.close()
     expect(page.locator("#notices")).to_contain_text("The connection was lost")
     visitor.send("Say that again.")
     expect(page.get_by_role("textbox", name="Message")).to_have_value("Say that again.")
-    page.unroute("**/traces?*")
+    page.unroute("**/whoami*")
     visitor.wait_until("idle")
     expect(page.locator("#notices")).to_be_empty()
 
@@ -90,32 +90,7 @@ def test_an_insecure_address_and_loading_models_each_say_what_to_do(visitor):
         route.fulfill(response=page.request.get(route.request.url.replace(insecure, visitor.url)))
 
     page.route(f"{insecure}/**", from_the_server)
-    page.route("**/traces?*", lambda route: route.fulfill(status=503, json={"status": "loading"}))
+    page.route("**/whoami*", lambda route: route.fulfill(status=503, json={"status": "loading"}))
     page.goto(insecure)
     expect(page.locator("#notices")).to_contain_text("only on localhost or over HTTPS")
     expect(page.locator("#notices")).to_contain_text("Clarion is loading its models")
-
-
-def test_a_key_is_asked_for_kept_and_sent_on_requests_and_the_socket(visitor):
-    page, offered = visitor.page, []
-
-    def need_key(route):
-        if route.request.headers.get("authorization") == "Bearer right-key":
-            route.fulfill(json={})
-        else:
-            route.fulfill(status=401, json={"detail": "A key is needed."})
-
-    page.route("**/traces?*", need_key)
-    page.route_web_socket("**/v1/realtime*", lambda socket: offered.append(socket.protocols))
-    page.goto(visitor.url)
-    page.get_by_label("Key").fill("wrong-key")
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_have_text("That key was not accepted.")
-    page.get_by_label("Key").fill(" right-key ")
-    with page.expect_response(lambda response: response.ok):
-        page.keyboard.press("Enter")
-    with page.expect_response("**/traces?*") as answered:
-        page.reload()
-    assert answered.value.ok
-    page.wait_for_timeout(300)
-    assert offered[-1] == ["realtime", "openai-insecure-api-key.right-key"]

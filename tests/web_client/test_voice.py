@@ -62,6 +62,17 @@ def test_speaking_over_a_reply_stops_it_and_keeps_only_what_was_heard(visitor):
     assert restored and heard.startswith(restored)
 
 
+def test_words_are_kept_and_answered_when_the_microphone_is_closed_at_once(visitor):
+    visitor.will_say("My bicycle is green, " + "and it has a very loud bell on it, " * 6)
+    visitor.open()
+    visitor.button("Start talking").click()
+    expect(visitor.page.locator(".user.partial")).to_contain_text("green")
+    visitor.button("Stop talking").click()
+    expect(visitor.replies.locator(".words p")).to_be_visible()
+    expect(visitor.page.locator(".user[data-fate=kept]")).to_contain_text("green")
+    assert "bicycle is green" in visitor.stored()[-1]
+
+
 def test_push_to_talk_sends_sound_only_while_the_space_bar_is_held(visitor):
     page = visitor.page
     visitor.will_say("What time is it?")

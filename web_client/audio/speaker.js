@@ -10,23 +10,35 @@ export class Speaker {
   sounding = false;
   #node = null;
   #first = {};
+  #early = null; // what arrives while it is opening
 
   /** `onStarted(response id, ms from arrival to sound)`, `onStopped(item id, ms heard)`, `onDry()`. */
   constructor({ onStarted, onStopped, onDry }) {
     Object.assign(this, { onStarted, onStopped, onDry });
   }
 
+  /** Whether what it is given will be played. */
+  get usable() {
+    return Boolean(this.#node ?? this.#early);
+  }
+
   async open() {
-    const context = await openContext();
+    this.#early ??= [];
+    const context = await openContext().catch((error) => {
+      this.#early = null;
+      throw error;
+    });
     if (this.#node) return;
     this.#node = new AudioWorkletNode(context, "playback", { numberOfInputs: 0, outputChannelCount: [1] });
     this.#node.port.onmessage = ({ data }) => this.#hear(data);
     this.#node.connect(context.destination);
     this.level = meter(this.#node);
+    for (const piece of this.#early.splice(0)) this.play(piece);
   }
 
-  play({ item, response, samples, arrived }) {
-    if (!this.#node) return;
+  play(piece) {
+    if (!this.#node) return this.#early?.push(piece);
+    const { item, response, samples, arrived } = piece;
     if (this.#first.item !== item) this.#first = { item, response, arrived };
     this.sounding = true;
     this.#node.port.postMessage({ item, samples }, [samples.buffer]);
@@ -34,6 +46,7 @@ export class Speaker {
 
   stop() {
     this.sounding = false;
+    this.#early?.splice(0);
     this.#node?.port.postMessage({});
   }
 

@@ -4,7 +4,8 @@ import { json } from "../api.js";
 import { button, fill, h, iconButton } from "../dom.js";
 import { subscribe } from "../events.js";
 import * as format from "../format.js";
-import { askToForget, correct, pin } from "./changes.js";
+import { correct, pin } from "./changes.js";
+import { askToForget } from "./forgetting.js";
 import { kindOf } from "./kinds.js";
 import { graphOf, linksOf } from "./links.js";
 import { labelsOf } from "./regions.js";
@@ -16,19 +17,30 @@ const KNOWN = ["role", "session_id", "timestamp", "source", "emotions", "emotion
 export class Detail {
   element = h("article.detail.card", { hidden: true, tabindex: -1, "aria-label": "The selected memory" });
   #id = null;
+  #linked = [];
   #reading = null;
 
   /** `onShown(memory or null)`. */
   constructor({ onShown, onClose }) {
     Object.assign(this, { onShown, onClose });
     subscribe("edited", ({ ids }) => ids.includes(this.#id) && this.show(this.#id));
-    subscribe("forgotten", (ids) => ids.includes(this.#id) && this.element.checkVisibility() && onClose());
+    subscribe("trimmed", ({ memory, ids }) => {
+      if (!ids.includes(this.#id) || !this.element.checkVisibility()) return;
+      this.#id = memory.id;
+      this.#linked = [];
+      location.replace(`#/memories/${memory.id}`);
+    });
+    subscribe("forgotten", (ids) => {
+      if (ids.includes(this.#id)) this.element.checkVisibility() ? onClose() : this.show(null);
+      else if (this.#linked.some((id) => ids.includes(id))) this.show(this.#id);
+    });
   }
 
   async show(id) {
     this.#reading?.abort();
     const { signal } = (this.#reading = new AbortController());
     this.#id = id;
+    this.#linked = [];
     this.element.hidden = id == null;
     if (id == null) {
       fill(this.element);
@@ -59,6 +71,7 @@ export class Detail {
     const { versions, related } = linksOf(memory);
     const { drawGraph } = await import("./graph.js");
     signal.throwIfAborted();
+    this.#linked = [successor, ...[...versions, ...related].map((link) => link.memory.id)];
     const long = memory.text.length > LONG_TEXT;
     const body = h(
       "div.detail-body",
@@ -76,7 +89,7 @@ export class Detail {
     fill(
       this.element,
       this.#header(kindOf(memory).title, memory.timestamp),
-      successor && h("a.newer", { href: `#/memories/${successor}` }, "Replaced by a newer memory. Open it"),
+      successor && replaced(id, successor),
       h("div", null, body),
       facts(memory),
       versions.length > 0 && [
@@ -90,6 +103,11 @@ export class Detail {
       ],
     );
   }
+}
+
+function replaced(id, successor) {
+  if (successor === id) return h("p.newer", null, "Replaced by a memory that has since been forgotten.");
+  return h("a.newer", { href: `#/memories/${successor}` }, "Replaced by a newer memory. Open it");
 }
 
 function facts(memory) {

@@ -30,6 +30,7 @@ export class Timeline {
       "edited",
       ({ memory }) => this.#rows.has(memory.id) && this.#draw(memory, this.#rows.get(memory.id).link),
     );
+    subscribe("trimmed", ({ memory, ids }) => this.#replace(ids, memory));
     subscribe("forgotten", (ids) => this.#remove(ids));
   }
 
@@ -88,6 +89,7 @@ export class Timeline {
   }
 
   #add(memory) {
+    if (this.#rows.has(memory.id)) return;
     const day = format.day(memory.timestamp);
     const last = this.#last?.item.isConnected ? this.#last : null;
     const link = h("a.entry", { href: `#/memories/${memory.id}`, tabindex: -1 });
@@ -126,6 +128,13 @@ export class Timeline {
         memory.superseded_by && h("span.tag", null, "Replaced"),
       ),
     );
+  }
+
+  #replace(ids, memory) {
+    const old = ids.find((id) => this.#rows.has(id));
+    if (old == null) return;
+    this.#draw(memory, this.#rows.get(old).link).href = `#/memories/${memory.id}`;
+    this.#rows.delete(old);
   }
 
   #remove(ids) {

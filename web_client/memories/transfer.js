@@ -1,6 +1,7 @@
 // Importing files, with progress, and exporting.
 
-import { address, credentials, ready, refusal, request, UNREACHABLE } from "../api.js";
+import { credentials } from "../account.js";
+import { address, ready, refusal, request, UNREACHABLE } from "../api.js";
 import { dialog, fill, h, iconButton } from "../dom.js";
 import * as format from "../format.js";
 import { announce } from "../notices.js";
@@ -104,7 +105,7 @@ class Import {
       "POST",
       address("import", { name, timezone: format.timezone, modified: new Date(lastModified).toISOString() }),
     );
-    for (const header of Object.entries(credentials())) xhr.setRequestHeader(...header);
+    for (const header of Object.entries(credentials)) xhr.setRequestHeader(...header);
     xhr.upload.onprogress = ({ loaded, total }) => this.#show("Uploading", loaded / total);
     xhr.onprogress = () => {
       const line = xhr.status === 200 && lastLine();

@@ -6,6 +6,8 @@ import { latest, publish, subscribe } from "../events.js";
 import { dismiss, notify } from "../notices.js";
 import { preferences, tab } from "../storage.js";
 import { Connection } from "./connection.js";
+import { Outbox } from "./outbox.js";
+import { Record } from "./record.js";
 
 const TAIL_MS = 150; // people let go of the button as they say their last word
 // These fail only when a reply ended by itself first, or when the button was let go at once.
@@ -16,12 +18,20 @@ const decode = (text) => new Int16Array(Uint8Array.from(atob(text), (letter) => 
 
 export class Call {
   held = false;
+  record = new Record((session) => this.update(session));
+  #outbox = new Outbox({
+    deliver: (message) => this.#deliver(message),
+    onDropped: (id) => this.onEvent({ type: "dropped", id }),
+  });
   #turn = null; // "hearing", "thinking", "speaking", or null between turns
   #response = null;
   #silenced = null;
   #tail = null;
 
-  /** `onEvent` is given each of the server's events, and `onChange` is called when `state` may have changed. */
+  /**
+   * `onEvent` is given each of the server's events, and the page's own `typed`, `dropped` and `closed`.
+   * `onChange` is called when `state` may have changed.
+   */
   constructor({ onEvent, onChange }) {
     Object.assign(this, { onEvent, onChange });
     this.connection = new Connection({
@@ -43,6 +53,11 @@ export class Call {
       if (name === "microphone" && this.microphone.on) this.listen();
       if (["pushToTalk", "voice", "deep"].includes(name)) this.#configure();
       onChange();
+    });
+    subscribe("ended", () => {
+      this.microphone.close();
+      this.speaker.stop();
+      this.connection.close();
     });
   }
 
@@ -70,11 +85,13 @@ export class Call {
     this.onChange();
   }
 
+  /** Words that were being said are still a turn, and get their answer. */
   hangUp() {
     this.microphone.close();
     this.held = this.microphone.muted = false;
-    this.send("input_audio_buffer.clear");
-    this.interrupt();
+    if (this.state === "speaking") this.interrupt();
+    this.send("input_audio_buffer.commit");
+    this.onChange();
   }
 
   /** Push to talk. */
@@ -99,14 +116,10 @@ export class Call {
     this.onChange();
   }
 
-  async type(text) {
-    let aloud = preferences.get("speakTyped");
-    if (aloud) await this.speaker.open().catch(() => (aloud = false));
-    this.interrupt();
-    this.send("conversation.item.create", {
-      item: { type: "message", role: "user", content: [{ type: "input_text", text }] },
-    });
-    this.send("response.create", { response: { output_modalities: [aloud ? "audio" : "text"] } });
+  type(text) {
+    // Nothing is waited for, so the message goes before the record can be switched. Its captions need no loudspeaker.
+    if (preferences.get("speakTyped") && isSecureContext) this.speaker.open().catch(() => {});
+    this.#outbox.add(text);
   }
 
   interrupt() {
@@ -116,9 +129,19 @@ export class Call {
     this.onChange();
   }
 
-  /** Changes `session.clarion`. */
-  update(clarion) {
-    this.send("session.update", { session: { type: "realtime", clarion } });
+  update(session) {
+    this.record.asked();
+    this.send("session.update", { session: { type: "realtime", ...session } });
+  }
+
+  #deliver({ id, text, offRecord }) {
+    const aloud = preferences.get("speakTyped") && this.speaker.usable;
+    this.onEvent({ type: "typed", id, text, offRecord });
+    this.interrupt();
+    this.send("conversation.item.create", {
+      item: { id, type: "message", role: "user", content: [{ type: "input_text", text }] },
+    });
+    this.send("response.create", { response: { output_modalities: [aloud ? "audio" : "text"] } });
   }
 
   #configure() {
@@ -127,9 +150,7 @@ export class Call {
     const pick = (name, choices) => choices.find((choice) => choice === preferences.get(name));
     const input = { turn_detection: preferences.get("pushToTalk") ? null : { type: "semantic_vad" } };
     const audio = { input, output: { voice: pick("voice", offered.voices) } };
-    this.send("session.update", {
-      session: { type: "realtime", audio, clarion: { deep: pick("deep", offered.deep_models) } },
-    });
+    this.update({ audio, clarion: { deep: pick("deep", offered.deep_models) } });
   }
 
   #silence() {
@@ -138,6 +159,7 @@ export class Call {
   }
 
   #receive(event, arrived) {
+    this.record.receive(event);
     switch (event.type) {
       case "response.output_audio.delta":
         if (event.response_id === this.#silenced) return;
@@ -147,12 +169,11 @@ export class Call {
       case "session.created":
       case "session.updated":
         tab.set("conversation", event.session.clarion.conversation_id);
-        tab.set("offRecord", event.session.clarion.off_record);
         publish("session", event.session);
         if (event.type === "session.created") this.#configure();
         break;
-      case "clarion.off_record":
-        tab.set("offRecord", event.off_record);
+      case "clarion.forgotten":
+        publish("forgotten", event.ids);
         break;
       case "input_audio_buffer.speech_started":
         this.#silence();
@@ -178,12 +199,14 @@ export class Call {
         break;
       case "error":
         if (event.error.event_id === "input_audio_buffer.commit") this.#turn = null;
-        if (!HARMLESS.includes(event.error.event_id)) notify("error", "That did not work.", event.error.message);
+        if (HARMLESS.includes(event.error.event_id) || event.error.code === "already_answered") break;
+        notify("error", "That did not work.", event.error.message);
         break;
       case "closed":
         this.#response = this.#turn = null;
     }
     this.onEvent(event);
+    this.#outbox.receive(event);
     this.onChange();
   }
 }

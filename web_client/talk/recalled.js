@@ -3,7 +3,8 @@
 import { fill, h, iconButton } from "../dom.js";
 import { subscribe } from "../events.js";
 import * as format from "../format.js";
-import { askToForget, correct } from "../memories/changes.js";
+import { correct } from "../memories/changes.js";
+import { askToForget } from "../memories/forgetting.js";
 
 const SHOWN = 2;
 const shown = new WeakMap();
@@ -48,6 +49,10 @@ subscribe("edited", ({ memory, ids }) => {
   for (const element of rowsOf(ids)) {
     if (shown.get(element).text !== memory.text) row({ ...memory, corrected: true }, element);
   }
+});
+
+subscribe("trimmed", ({ memory, ids }) => {
+  for (const element of rowsOf(ids)) row(memory, element);
 });
 
 subscribe("forgotten", (ids) => {

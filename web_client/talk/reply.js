@@ -18,6 +18,7 @@ export class Reply {
     null,
     h("span.unseen", null, "Clarion: "),
     this.#words,
+    h("small.fate"),
     this.#memories,
     this.#footer,
   );

@@ -42,11 +42,9 @@ export function talkButton(call) {
     h("span.disc", null, icon("microphone")),
   );
 
+  // It is ours even on another button: the last one clicked keeps the focus, and that may be Off the record.
   const isOurSpace = ({ code, target }) =>
-    code === "Space" &&
-    pushToTalk() &&
-    element.checkVisibility() &&
-    (target === element || !target.closest("input, textarea, select, button, summary, dialog"));
+    code === "Space" && pushToTalk() && element.checkVisibility() && !target.closest("input, textarea, select, dialog");
   addEventListener("keydown", (event) => {
     if (!isOurSpace(event)) return;
     event.preventDefault();

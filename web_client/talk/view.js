@@ -3,7 +3,7 @@
 import { INSECURE } from "../audio/microphone.js";
 import { button, h, icon } from "../dom.js";
 import { notify } from "../notices.js";
-import { preferences, tab } from "../storage.js";
+import { newId, preferences } from "../storage.js";
 import { Call } from "./call.js";
 import { talkButton } from "./talk-button.js";
 import { Transcript } from "./transcript.js";
@@ -40,7 +40,7 @@ const welcome = h(
   ),
 );
 const transcript = new Transcript(welcome);
-const call = new Call({ onEvent: receive, onChange: update });
+const call = new Call({ onEvent: (event) => transcript.receive(event), onChange: update });
 const talk = talkButton(call);
 const status = h("p.status");
 const message = h("textarea", {
@@ -60,8 +60,7 @@ const mute = button("muted", "Mute", () => {
   update();
 });
 const offRecord = button("hidden", "Off the record", () => {
-  tab.set("offRecord", !tab.get("offRecord"));
-  call.update({ off_record: tab.get("offRecord") });
+  call.record.toggle();
   update();
 });
 const restart = button("plus", "New", startAfresh, { "aria-label": "New conversation", title: "New conversation" });
@@ -73,19 +72,12 @@ const dock = h(
   h("div.tools", null, status, stop, mute, offRecord, restart),
 );
 let drawn = "";
-let unconfirmed = ""; // typed and sent, but not yet in the conversation
 
 export const element = h("section.talk", null, h("h1.unseen", null, "Talk"), transcript.element, dock);
 
-function receive(event) {
-  if (event.type === "closed") message.value ||= unconfirmed;
-  if (["closed", "conversation.item.added"].includes(event.type)) unconfirmed = "";
-  transcript.receive(event);
-}
-
 function update() {
   const { state, microphone, held } = call;
-  const [unrecorded, pushToTalk, typed] = [tab.get("offRecord"), preferences.get("pushToTalk"), message.value.trim()];
+  const [unrecorded, pushToTalk, typed] = [call.record.off, preferences.get("pushToTalk"), message.value.trim()];
   // This is called for every piece of audio, and seldom has anything to do.
   const now = [state, microphone.on, microphone.muted, held, unrecorded, pushToTalk, !typed].join();
   if (now === drawn) return;
@@ -115,8 +107,7 @@ function submit(event) {
       "The most is 20,000 characters. Import it as a file in Memory.",
     );
   }
-  call.type(text);
-  unconfirmed = text;
+  call.type(text.toWellFormed());
   message.value = "";
   update();
 }
@@ -130,8 +121,7 @@ function suggest(words) {
 
 function startAfresh() {
   call.interrupt();
-  const random = crypto.getRandomValues(new Uint32Array(4));
-  call.update({ conversation_id: `conv_${Array.from(random, (part) => part.toString(16)).join("")}` });
+  call.update({ clarion: { conversation_id: newId("conv") } });
   transcript.clear();
 }
 
