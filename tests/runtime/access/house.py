@@ -1,4 +1,4 @@
-"""The whole server on a thread of this process, where its tasks can be counted. Only the language model is left out."""
+"""The whole server on a thread of this process, where its tasks can be counted. Only the chat model is left out."""
 
 import asyncio
 import json
@@ -44,13 +44,13 @@ def _models():
 
 @asynccontextmanager
 async def _lifespan(app, settings):
-    vad, stt, voices, reader, kinds = _models()
+    vad, stt, voices = _models()
     with closing(Scheduler()) as scheduler:
         async with (
             MemoryService.open(settings.data, settings.database, local=Nodding()) as memory,
             open_toolbox(settings, memory) as toolbox,
         ):
-            responder = Responder(memory, Nodding(), reader, kinds)
+            responder = Responder(memory, Nodding())
             attach(app, Services(settings, scheduler, vad, stt, voices, memory, responder, {}, toolbox))
             app.state.loop = asyncio.get_running_loop()
             yield

@@ -32,6 +32,7 @@ READS = {
     "GET /whoami": [{}],
     "GET /stats": [{}],
     "GET /memories": [{}, {"params": {"search": "gate"}}],
+    "GET /facts": [{}],
     "GET /memories/facets": [{}],
     "GET /memories/{memory_id}": [{}],
     "GET /export": [{}, {"params": {"format": "markdown"}}],
@@ -105,10 +106,12 @@ def test_every_route_but_the_public_ones_needs_a_key(house, key):
 def test_no_route_shows_or_changes_another_users_data(house):
     as_a_new_user = bobs_view(house)
     assert house.store(house.ann, SECRET, metadata={"tags": ["ann-tag"]}) == HER_ID
+    house.run(house.app.state.memory.draw("ann"))
     with house.socket(house.ann, "conversation_id=ann-chat&events=true") as connection:
         assert "marzipan" in json.dumps(ask(connection, QUESTION)[-1])
         until(connection, "clarion.trace")
-    for route in ("GET /memories", "GET /memories/{memory_id}", "GET /export", "POST /retrieve", "POST /mcp"):
+    showing = ("GET /memories", "GET /facts", "GET /memories/{memory_id}", "GET /export", "POST /retrieve", "POST /mcp")
+    for route in showing:
         assert all("marzipan" in visit(house, house.ann, route, request).text for request in READS[route]), route
     hers = anns_view(house)
 

@@ -125,7 +125,7 @@ class Script:
         await asyncio.sleep(0.03)
         return self.first(turn) if callable(self.first) else Plan(self.first, deep="optional", keep=turn.text)
 
-    async def prepare(self, history):
+    async def prepare(self):
         pass
 
     async def stream(self, prompt):
