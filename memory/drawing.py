@@ -1,6 +1,6 @@
 """Drawing the facts out of memories while nobody waits, and relating each to what is known.
 
-The queue is the database itself: whatever has no vectors from the finder. Those are its passages', then its facts'.
+The queue is the database itself: whatever has no vectors from the finder.
 """
 
 import asyncio
@@ -102,7 +102,7 @@ class Drawing:
                 int(index["id"][row]) for each in scores for row in ranking.best(each, each > _NEAR, _NEAR_MEMORIES)
             }
         sources, theirs, candidates = queries.by_id(scope, near - {memory.id}), facts.of(scope, near), []
-        for source_id, chunks in _vectors(scope, [i for i in sources if i in theirs]).items():
+        for source_id, chunks in facts.vectors_of(scope, [i for i in sources if i in theirs]).items():
             is_earlier = (sources[source_id].said_at, source_id) < (memory.said_at, memory.id)
             for fact, vector in zip(theirs[source_id], chunks[-len(theirs[source_id]) :], strict=True):
                 if not is_earlier or (fact.stands and not memory.superseded_by):
@@ -160,9 +160,3 @@ def _queue(scope: Scope, user: str | None) -> dict[str, list[int]]:
 def _waiting(scope: Scope, ids: Sequence[int]) -> list[Memory]:
     undrawn = scope.connection.scalars(select(memories.c.id).where(memories.c.id.in_(ids), _undrawn())).all()
     return sorted(queries.by_id(scope, undrawn).values(), key=lambda memory: (memory.said_at, memory.id))
-
-
-def _vectors(scope: Scope, ids: Sequence[int]) -> dict[int, Floats]:
-    query = select(vectors).where(vectors.c.memory_id.in_(ids), vectors.c.model == finder.identity())
-    rows = scope.connection.execute(query)
-    return {row.memory_id: np.frombuffer(row.data, np.float16).reshape(row.shape).astype(np.float32) for row in rows}

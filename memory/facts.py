@@ -3,12 +3,15 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
+import numpy as np
 from sqlalchemy import ColumnElement, Select, delete, func, insert, or_, select, update
 
 from memory import queries, sentences
 from memory.database import Scope
+from memory.encoders import Floats
+from memory.language import finder
 from memory.records import OUTDATING, Belief, Fact, Memory, Relation
-from memory.schema import drawn_facts, memories
+from memory.schema import drawn_facts, memories, vectors
 
 _FACT = drawn_facts.c
 _STANDS = or_(
@@ -22,6 +25,13 @@ def of(scope: Scope, memory_ids: Iterable[int]) -> dict[int, list[Fact]]:
     for fact in _where(scope, _FACT.memory_id, memory_ids):
         found[fact.memory_id].append(fact)
     return found
+
+
+def vectors_of(scope: Scope, memory_ids: Iterable[int]) -> dict[int, Floats]:
+    """The finder's vectors of each memory that has been drawn: its passages', and then its facts'."""
+    query = select(vectors).where(vectors.c.memory_id.in_([*memory_ids]), vectors.c.model == finder.identity())
+    rows = scope.connection.execute(query)
+    return {row.memory_id: np.frombuffer(row.data, np.float16).reshape(row.shape).astype(np.float32) for row in rows}
 
 
 def later(scope: Scope, facts: Iterable[Fact]) -> list[Fact]:

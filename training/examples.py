@@ -10,7 +10,7 @@ import numpy as np
 from memory import encoders
 from memory.language import jobs
 from memory.language.grounding import grounded
-from memory.language.passages import passages
+from memory.language.passages import holding, passages
 from memory.words import terms
 from training import corpus
 from training.corpus import Act, Fact, Life, Turn
@@ -129,9 +129,7 @@ def told(turns: Sequence[Turn]) -> list[tuple[int, str]]:
 
 
 def passage_of(life: Life, fact: Fact) -> tuple[int, str]:
-    held = set(terms(fact.text))
-    pieces = passages(life.turns[fact.turn].standalone)
-    return fact.turn, max(pieces, key=lambda piece: len(held.intersection(terms(piece))))
+    return fact.turn, holding(fact.text, passages(life.turns[fact.turn].standalone))
 
 
 def _shown(found: Sequence[tuple[int, str]], size: int, changed: set[int], random: Random) -> list[str]:

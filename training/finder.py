@@ -17,10 +17,15 @@ RANK, RATE = 16, 1e-3
 MODULES = ["query", "key", "value", "dense"]
 _SHARPNESS = 20.0
 _AT_ONCE = 32
+_FEWEST_FACTS = 12  # or there is too little to tell a query's own from
 
 
 def train(to: Path, minutes: float, resume: bool, seed: int) -> None:
-    tokenizer, random, lives = AutoTokenizer.from_pretrained(finder.BASE), Random(seed), corpus.lives(False)
+    tokenizer, random, lives = (
+        AutoTokenizer.from_pretrained(finder.BASE),
+        Random(seed),
+        [life for life in corpus.lives(False) if len(life.facts) > _FEWEST_FACTS],
+    )
     model = adapted(
         AutoModel.from_pretrained(finder.BASE, add_pooling_layer=False, attn_implementation="eager"),
         RANK,
