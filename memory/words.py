@@ -1,7 +1,6 @@
 """Text as search terms."""
 
 import hashlib
-import re
 import threading
 import unicodedata
 from collections.abc import Iterable
@@ -57,11 +56,6 @@ def terms(text: str) -> list[str]:
         _stemmers.english = Stemmer.Stemmer("english")
     stems: list[str] = _stemmers.english.stemWords([_FORMS.get(w, w) for w in words(text) if w not in STOP_WORDS])
     return stems
-
-
-def any_of(pattern: str) -> re.Pattern[str]:
-    """Finds any of these whole words, in any case."""
-    return re.compile(rf"\b(?:{pattern})\b", re.IGNORECASE)
 
 
 def digest(text: str, *context: str) -> int:

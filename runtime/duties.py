@@ -75,6 +75,7 @@ class Duties:
             last_used=last.used if last else (),
             to_confirm=self._to_confirm,
             to_keep=self._to_keep,
+            after_unkept=any(item.unkept for item in reply.context[-1:]),
             unsaved=record.backlog.failing,
         )
         recent = [(item.text, (*item.sources, *item.given)) for item in context[-BORROWED_FROM:]]

@@ -83,7 +83,7 @@ class Reply:
             with self._services.scheduler.live():
                 plan = await self._plan_for(replace(turn, history=with_question)) if with_question else None
                 if not (plan and (plan.private or (turn.to_keep and plan.keep == turn.to_keep))):
-                    plan = await self._plan_for(turn)
+                    plan = await self._plan_for(replace(turn, question_hidden=bool(with_question)))
                 self.plan = plan
         except Exception as error:
             self.failure = explained(error)

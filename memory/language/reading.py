@@ -1,7 +1,7 @@
 """Reading a turn, once, into its act and its standalone wording. `training/data/turns/README.md` describes each act."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from llm_adapters.trained import TrainedModel, Written
@@ -9,6 +9,7 @@ from memory.language import jobs
 from memory.language.grounding import grounded, signed
 
 _MOST_TOKENS = 56
+_OVERLAP, _MOST_MIDDLES = 16, 8  # words, and stretches of a long turn
 _MAY_BE_PRIVATE = 0.15
 
 
@@ -47,8 +48,14 @@ class Reading:
 
 
 async def read(model: TrainedModel, turn: str, last_line: str = "", last_reply: str = "") -> Reading:
+    said, half = turn.split(), jobs.LONGEST_TURN // 2
+    # The prompt has only a long turn's two ends, and a request for privacy may lie between them.
+    starts = range(half - _OVERLAP, len(said) - half, 2 * half - _OVERLAP) if len(said) > 2 * half else ()
+    middles = [jobs.read(" ".join(said[start : start + 2 * half])) for start in starts[:_MOST_MIDDLES]]
     [written] = await model.write([jobs.read(turn, last_line, last_reply)], _MOST_TOKENS, list(Act))
-    return parse(written, turn, f"{last_line} {last_reply}")
+    reading = parse(written, turn, f"{last_line} {last_reply}")
+    hidden = [sum(each.chances.values()) for each in await model.write(middles, 1, PRIVACY)]
+    return replace(reading, chances={**reading.chances, Act.PRIVATE: max([reading.chances[Act.PRIVATE], *hidden])})
 
 
 async def standalone(model: TrainedModel, query: str, dialogue: Sequence[str]) -> str:

@@ -17,6 +17,8 @@ WHICH_PART = "I'm not sure which part to change. Could you say the whole thing a
 
 async def plan(memory: MemoryService, turn: Turn, reading: Reading) -> Plan | None:
     """None if it is better taken as a new statement."""
+    if turn.off_record and await in_play(memory, turn):  # what was kept would go, and nothing would take its place
+        return Plan(privacy.NOT_OFF_RECORD)
     if not turn.last_line or len(turn.text.split()) > LONGEST_WORDS:
         return None
     if not (meant := reading.wording) or terms(meant) == terms(turn.last_line):

@@ -39,6 +39,8 @@ class Turn:
     last_used: tuple[int, ...] = ()
     to_confirm: Erasure | None = None
     to_keep: str = ""
+    question_hidden: bool = False  # that question is left out of `history`, so this is no answer to it
+    after_unkept: bool = False  # the last exchange was kept nowhere
     unsaved: bool = False  # earlier turns are waiting for the store
 
     @property

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import timedelta
 
 from memory import sentences
 from memory.language.reading import Act, Reading
@@ -13,6 +14,10 @@ from runtime.first.lookup import in_play
 from runtime.first.plan import Plan, Turn
 
 SURE = 0.7  # the least chance of an act that erases, or that starts the recording
+POSSIBLE = 0.15
+JUST_NOW = timedelta(minutes=10)
+NOTHING_ERASED = "I've erased nothing."
+NOT_OFF_RECORD = "We're off the record, so I can't keep that. Say, back on the record, and tell me again."
 OFF = "We're off the record. I'll keep nothing until you say, back on the record."
 RECORDING = "I'm keeping what you tell me. You can ask me to forget any of it, or to go off the record."
 NOT_KEPT = "I haven't kept that. Otherwise we're still on the record."
@@ -20,30 +25,58 @@ MAY_BE_PRIVATE = "That may be private, so I haven't kept it yet. Shall I forget 
 
 
 async def obey(memory: MemoryService, turn: Turn, reading: Reading) -> Plan | None:
-    if (turn.to_confirm or turn.to_keep) and (plan := _answer(turn, reading)):
+    if (turn.to_confirm or turn.to_keep) and not turn.question_hidden and (plan := _answer(turn, reading)):
         return plan
+    plan = await _request(memory, turn, reading)
+    return plan and (plan if plan.erase or plan.to_confirm else disclaimed(plan, turn))
+
+
+def disclaimed(plan: Plan, turn: Turn, reading: Reading | None = None) -> Plan:
+    """Where the user may think that they have had something erased, a bare "Okay" would sound as if they had."""
+    may_have_asked = reading and reading.chances[Act.FORGET] + reading.chances[Act.WIPE] >= POSSIBLE
+    return (
+        replace(plan, opening=f"{NOTHING_ERASED} {plan.opening}".strip()) if turn.to_confirm or may_have_asked else plan
+    )
+
+
+async def _request(memory: MemoryService, turn: Turn, reading: Reading) -> Plan | None:
+    # "But that's off the record" may be about the line before, which is stored already.
+    looks_back = reading.is_likely(Act.SCRATCH, POSSIBLE) and _just_said(turn)
     match reading.act:
+        case Act.OFF if looks_back:
+            question = ask_to_forget(await erasure_of(memory, turn, _just_said(turn)))
+            return replace(question, opening=f"{OFF} {question.opening}", off_record=True)
         case Act.OFF:
             return Plan(OFF, off_record=True)
         case Act.ON if reading.is_likely(Act.ON, SURE):
             return Plan("We're back on the record.", off_record=False)
         case Act.ON | Act.STATUS:
             return Plan(OFF if turn.off_record else RECORDING, private=True)
+        case Act.CHAT if turn.off_record and reading.wording in (
+            "data",
+            "help",
+        ):  # their stock replies speak of keeping
+            return Plan(OFF, private=True)
         case Act.WIPE:
             erasure = _with_unsaved(await memory.erasure_of_all(turn.user), await memory.unsaved(turn.user))
-            question = f"That erases everything I know about you, for good: {_counted(erasure)}. Shall I go ahead?"
-            return Plan(question, to_confirm=erasure, private=True)
+            warning = f"That erases everything I know about you, for good: {_counted(erasure)}. Shall I go ahead?"
+            return Plan(warning, to_confirm=erasure, private=True)
         case Act.FORGET if reading.wording:
             return ask_to_forget(await _described(memory, turn, reading.wording))
         case Act.FORGET | Act.SCRATCH:
             return await _take_back(memory, turn, reading)
-        case Act.PRIVATE:
-            return Plan(OFF if turn.off_record else NOT_KEPT, private=True)
-    if turn.off_record or not reading.privacy:
-        return None
-    if reading.privacy is Act.SCRATCH and turn.last_kept():
-        return replace(await _take_back(memory, turn, reading), to_keep=turn.text)
-    return Plan(MAY_BE_PRIVATE, to_keep=turn.text, private=True)
+        case Act.YES if not (turn.open_question or turn.to_confirm) and len(terms(turn.text)) > 1:  # "Yes, delete it"
+            return Plan(f"{NOTHING_ERASED} Tell me what to forget, if you'd like to.", private=True)
+        case Act.MISHEARD | Act.AMEND if turn.after_unkept and not turn.off_record:
+            return Plan(NOT_KEPT, private=True)
+    if turn.off_record:
+        return Plan(OFF, private=True) if reading.act is Act.PRIVATE else None
+    if looks_back:
+        question = await _take_back(memory, turn, reading)
+        return question if reading.act is Act.PRIVATE else replace(question, to_keep=turn.text)
+    if reading.act is Act.PRIVATE:
+        return Plan(NOT_KEPT, private=True)
+    return Plan(MAY_BE_PRIVATE, to_keep=turn.text, private=True) if reading.privacy else None
 
 
 async def erasure_of(memory: MemoryService, turn: Turn, named: Sequence[Memory], undo: bool = False) -> Erasure:
@@ -66,30 +99,38 @@ def ask_to_forget(erasure: Erasure) -> Plan:
 
 
 def _answer(turn: Turn, reading: Reading) -> Plan | None:
-    """To "Shall I forget that?". Asking for it again is a yes."""
-    insists = reading.act is Act.SCRATCH or (reading.act is Act.FORGET and not reading.wording)
-    if reading.is_likely(Act.YES, SURE) or insists:
+    """To "Shall I forget that?". Only a clear yes erases, and only a clear no keeps what may be private."""
+    if reading.is_likely(Act.YES, SURE):
         done = Plan("Done. I've forgotten it.", erase=turn.to_confirm) if turn.to_confirm else Plan(NOT_KEPT)
         return replace(done, private=True)
-    if reading.act is Act.NO:
+    if reading.act is Act.NO and (reading.is_likely(Act.NO, SURE) or not turn.to_keep):
+        if turn.to_keep and turn.off_record:
+            return Plan(NOT_OFF_RECORD, private=True)
         return Plan("All right, I'll keep it.", keep=turn.to_keep, private=not turn.to_keep)
-    if reading.act in (Act.YES, Act.REPEAT):
-        again = turn.last_reply if reading.act is Act.REPEAT else "Sorry, I need a yes or a no. Shall I forget that?"
+    # "Forget it" and "scratch that" may as well be about the request.
+    unclear = reading.act in (Act.YES, Act.NO, Act.SCRATCH, Act.PRIVATE) or (
+        reading.act is Act.FORGET and not reading.wording
+    )
+    if unclear or reading.act is Act.REPEAT:
+        again = "Sorry, I need a yes or a no. Shall I forget that?" if unclear else turn.last_reply
         return Plan(again, used=turn.last_used, to_confirm=turn.to_confirm, to_keep=turn.to_keep, private=True)
     return None
 
 
 async def _take_back(memory: MemoryService, turn: Turn, reading: Reading) -> Plan:
     """The words that were just said go at once, when they are surely taken back. Anything else is confirmed first."""
-    named, kept = await in_play(memory, turn), turn.last_kept()
+    named = await in_play(memory, turn)
     if turn.off_record and not named:
         return Plan(OFF, private=True)
-    # A repeat of something older is that older memory.
-    just_said = kept and [kept.id] == [each.id for each in named] and turn.now - kept.said_at < recount.JUST_NOW
-    if just_said and reading.is_likely(Act.SCRATCH, SURE):
+    if named and named == _just_said(turn) and reading.is_likely(Act.SCRATCH, SURE):
         erasure = await erasure_of(memory, turn, named, undo=True)
         return Plan("Done. I've forgotten what you just said.", erase=erasure, private=True)
     return ask_to_forget(await erasure_of(memory, turn, named))
+
+
+def _just_said(turn: Turn) -> list[Memory]:
+    """The memory that the last line made, unless that line only repeated an older one."""
+    return [kept] if (kept := turn.last_kept()) and turn.now - kept.said_at < JUST_NOW else []
 
 
 async def _described(memory: MemoryService, turn: Turn, what: str) -> Erasure:

@@ -17,7 +17,6 @@ from voice import speakable
 
 MOST_RECOUNTED = 4
 MOST_READ = 300
-JUST_NOW = timedelta(minutes=10)
 PAST = re.compile(r"\b(was|were|went|had|did|ago|last|yesterday)\b", re.IGNORECASE)
 PATCHY = "I'm sure only of what you've told me. My general knowledge is patchy, so check it if it matters."
 

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from llm_adapters.local import LocalModel
 
 GREETING = "Hello! What's on your mind?"
-NOTHING_ERASED = "I've erased nothing."
 RECALLED = 5
 TELLING = (Act.TELL, Act.KEEP, Act.ALWAYS, Act.TODAY, Act.REMIND, Act.MISHEARD, Act.AMEND)
 STATING = (*TELLING, Act.YES, Act.NO, Act.CHAT)
@@ -45,25 +44,21 @@ class Responder:
             return await self._in_other_language(turn, trace)
         with trace.span("read"):
             reading = await read(self._memory.model, turn.text, turn.last_line, turn.last_reply)
+        if reading.act is Act.MISHEARD and reading.wording:
+            meant = await read(self._memory.model, reading.wording)
+            if meant.act not in TELLING:  # a question or a request, which is simply taken afresh
+                turn, reading = replace(turn, text=reading.wording, history=(), last_used=()), meant
         try:
             if plan := await privacy.obey(self._memory, turn, reading):
                 return plan
         except StoreError:  # caught here, or the request would wait to be stored like any other words
             return Plan(NO_MEMORY, private=True)
-        plan = await self._reply_to(turn, reading, trace)
-        # "Shall I forget that?" got no yes, and a bare "Okay" would sound as if it had.
-        return replace(plan, opening=f"{NOTHING_ERASED} {plan.opening}".strip()) if turn.to_confirm else plan
-
-    async def _reply_to(self, turn: Turn, reading: Reading, trace: Trace) -> Plan:
         await gate(self._memory, turn, trace)
-        plan = await self._by_act(turn, reading, trace)
-        return replace(plan, asks=plan.asks or reading.act not in STATING, states=_states(turn, reading))
+        plan = privacy.disclaimed(await self._by_act(turn, reading, trace), turn, reading)
+        return replace(plan, asks=reading.act not in STATING, states=_states(turn, reading))
 
     async def _by_act(self, turn: Turn, reading: Reading, trace: Trace) -> Plan:
         match reading.act:
-            case Act.MISHEARD if sentences.asks(reading.wording):
-                meant = replace(turn, text=reading.wording, history=(), last_used=())
-                return await self._reply_to(meant, await read(self._memory.model, meant.text), trace)
             case Act.MISHEARD | Act.AMEND:
                 plan = await corrections.plan(self._memory, turn, reading)
             case Act.ECHO | Act.SOURCE | Act.RECAP | Act.AGENDA | Act.SAID:

@@ -5,12 +5,12 @@ from dataclasses import replace
 from memory.language.grounding import grounded
 from memory.language.reading import Act, Reading
 from memory.words import terms
-from runtime.first import wording
+from runtime.first import check, wording
 from runtime.first.plan import Plan, Turn
+from runtime.first.privacy import NOT_OFF_RECORD
 
 NODS = ("Got it.", "Okay.", "I see.", "All right.")
 DURABILITIES = {Act.KEEP: "persistent", Act.ALWAYS: "permanent", Act.TODAY: "ephemeral"}
-NOT_OFF_RECORD = "We're off the record, so I can't keep that. Say, back on the record, and tell me again."
 NO_REMINDERS = "I can't set reminders, but I'll keep that for when you ask."
 
 
@@ -25,7 +25,8 @@ def plan(turn: Turn, reading: Reading) -> Plan:
         costly = reading.wording and any(map(str.isdigit, reading.wording))  # to mishear
         opening = f"{promise}: “{wording.sentence(reading.wording)}”" if costly else f"{promise}."
         return Plan(opening, keep=words, durability=durability)
-    plan = Plan(reading.reaction or wording.varied(NODS, turn.text, turn.last_reply), deep="optional", keep=turn.text)
+    reaction = "" if check.CLAIMS_ACTION.search(reading.reaction) else reading.reaction
+    plan = Plan(reaction or wording.varied(NODS, turn.text, turn.last_reply), deep="optional", keep=turn.text)
     if _adds(reading.wording, turn.text) and _loses_nothing(reading.wording, turn.text):
         return replace(plan, keep=reading.wording, query=reading.wording)
     return replace(plan, answers=turn.open_question)
@@ -36,5 +37,6 @@ def _adds(standalone: str, said: str) -> bool:
 
 
 def _loses_nothing(standalone: str, said: str) -> bool:
-    """It may drop an "actually", but no name, no number, and nothing more."""
-    return len(set(terms(said)) - set(terms(standalone))) <= 1 and grounded(said, standalone, first_word=False)
+    """It may drop an "actually", but no name, no number, no "not", and nothing more."""
+    lost, negated = set(terms(said)) - set(terms(standalone)), map(check.NEGATION.search, (said, standalone))
+    return len(lost) <= 1 and len({*map(bool, negated)}) == 1 and grounded(said, standalone, first_word=False)
