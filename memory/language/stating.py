@@ -8,6 +8,7 @@ from llm_adapters.trained import TrainedModel
 from memory.language import jobs
 from memory.language.grounding import grounded, signed
 from memory.records import Relation
+from memory.words import terms
 
 _SPLITTER = TextSplitter(700)  # characters: the longest messages in the training data
 _MOST_PARTS, _MOST_TOKENS, _AT_ONCE = 12, 128, 8
@@ -44,7 +45,8 @@ async def relate(model: TrainedModel, pairs: Sequence[tuple[str, str]], backgrou
 def _checked(written: str, source: str) -> list[str]:
     facts = (fact.strip() for fact in written.split(jobs.BETWEEN.strip()))
     # One with no full stop was cut short, or is the word for none.
-    return [signed(fact, source) for fact in facts if fact.endswith(".") and grounded(fact, source)]
+    whole = (fact for fact in facts if fact.endswith(".") and not set(terms(fact)).isdisjoint(terms(source)))
+    return [signed(fact, source) for fact in whole if grounded(fact, source)]
 
 
 def _relation(chances: dict[str, float]) -> Relation | None:
