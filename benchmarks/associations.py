@@ -24,11 +24,10 @@ import click
 import numpy as np
 
 from benchmarks.memory_recall import empty, on_conversations, share
-from memory import association, encoders, links, mood, notes, prompts, ranking, reranking, sentences
-from memory.reader import Reader
+from benchmarks.memory_size import skip_facts
+from memory import association, encoders, evidence, links, mood, notes, prompts, ranking, reranking, sentences
 from memory.records import Hit, NewMemory
 from memory.sleep import Author
-from runtime.first.kinds import Kinds
 from runtime.first.plan import Turn
 from runtime.first.responder import Responder
 from runtime.trace import Trace
@@ -45,8 +44,10 @@ def command(work):
     return main.command()(run)
 
 
+@contextmanager
 def no_names():
-    return patch.object(association, "introduction", lambda *_: None)
+    with patch.object(association, "introduction", lambda *_: None), patch.object(evidence, "_by_name", lambda *_: {}):
+        yield
 
 
 @command
@@ -56,7 +57,8 @@ async def two_steps():
     async with empty() as memory:
         facts = [step for question in given["questions"] for step in question["steps"]] + given["others"]
         await memory.store_many("u", [NewMemory(text) for text in sorted(facts)])
-        responder = Responder(memory, None, Reader(), Kinds())
+        await memory.draw("u")
+        responder = Responder(memory, None)
         settings = {"plain": (no_names, {}), "plain, top 10": (no_names, {"top_k": 10}), "default": (nullcontext, {})}
         for name, (switch, options) in (settings | {"associate": (nullcontext, {"associate": True})}).items():
             both = spoken = 0
@@ -193,12 +195,13 @@ def holds(context, turn):
 @command
 async def sleep():
     """First audio alone, and while `clarion sleep` works on the same store with the local model."""
-    from benchmarks.conversation import PEOPLE, report, serving, waits
+    from benchmarks.conversation import STATEMENTS, report, serving, waits
 
-    facts, chance = [fact for person in PEOPLE for fact in person["facts"]], random.Random(0)
-    history = [NewMemory(" ".join(chance.sample(facts, 2)), session_id=str(n // 10)) for n in range(3000)]
+    chance = random.Random(0)
+    history = [NewMemory(" ".join(chance.sample(STATEMENTS, 2)), session_id=str(n // 10)) for n in range(3000)]
     async with empty() as memory:
         await memory.store_many("other", history)
+        await skip_facts(memory, "other")
         with serving(memory.data) as server:
             report("alone", await waits(server, 16))
             line = ["-m", "runtime", "sleep", "--data", memory.data, "--user", "other"]

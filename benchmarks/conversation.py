@@ -20,8 +20,10 @@ from runtime.bench.caller import calling
 from runtime.bench.load import FACTS, record, remember
 from runtime.bench.process import serving
 from tests.llm_adapters.provider_server import ProviderServer, Reply
+from training import corpus
 
-PEOPLE = [json.loads(path.read_text()) for path in sorted(Path(__file__).parent.glob("data/*.json"))]
+TURNS = [turn for life in corpus.lives(False) for turn in life.turns if len(turn.text.split()) <= 12]
+STATEMENTS = [turn.text for turn in TURNS if not turn.asks]
 
 
 def report(name, seconds):
@@ -78,9 +80,9 @@ async def slow_deep(data, turns):
 
 
 async def importing(data, turns):
-    facts, chance = [fact for person in PEOPLE for fact in person["facts"]], random.Random(0)
+    chance = random.Random(0)
     lines = [
-        {"type": "message", "message": {"role": "user", "content": " ".join(chance.sample(facts, 3))}}
+        {"type": "message", "message": {"role": "user", "content": " ".join(chance.sample(STATEMENTS, 3))}}
         for _ in range(60_000)
     ]
     history = data / "history.jsonl"
@@ -103,7 +105,7 @@ async def importing(data, turns):
 
 async def hour(data, turns):
     """An hour's turns, at one every ten seconds, with the silences between them left out."""
-    texts = [text for person in PEOPLE for text in (*person["facts"], *(each["ask"] for each in person["questions"]))]
+    texts = [turn.text for turn in TURNS]
     random.Random(0).shuffle(texts)
     fixed, other = await record(list(FACTS.values())), await record(texts[:turns])
     with serving(data) as server:

@@ -1,9 +1,10 @@
 """Times every command and route, on 1,000 memories and on a large store: `python -m benchmarks.everything`.
 
 A command's figure is one run of its process, and `serve`'s is until it is ready. A route's is the median of up to ten
-requests, with the first in brackets.
+requests, with the first in brackets. Imported memories get no facts, or the server would be drawing them throughout.
 """
 
+import asyncio
 import json
 import os
 import re
@@ -26,6 +27,8 @@ from fastapi.routing import iter_route_contexts
 from websockets.sync.client import connect
 
 from benchmarks.ingest import write_export
+from benchmarks.memory_size import skip_facts
+from memory.service import MemoryService
 from runtime import cli
 from runtime.app import create_app
 from runtime.bench.process import Server, serving
@@ -58,6 +61,7 @@ ROUTES = {
         },
         "headers": {"Accept": "application/json, text/event-stream"},
     },
+    "GET /facts": {},
     "GET /memories": {},
     "GET /memories?search=meeting": {},
     "GET /memories/facets": {},
@@ -166,11 +170,17 @@ def time_routes(server: Server, user: str) -> dict[str, str]:
     return times | {SOCKET: repeated(open_socket)}
 
 
+async def settle(data: Path, user: str) -> None:
+    async with MemoryService.open(data) as memory:
+        await skip_facts(memory, user)
+
+
 def time_store(data: Path) -> dict[str, str]:
     """The store is changed."""
     variables = plain_environment() | {"CLARION_DATA": str(data)}
     biggest = "SELECT user_id FROM memories GROUP BY user_id ORDER BY count(*) DESC LIMIT 1"
     user = json.loads(run(f"sql '{biggest}' --format json", variables)[1])["user_id"]
+    asyncio.run(settle(data, user))
     write_export(Path("200-messages.zip"), 200, 25, first=1000)
     began, printed = time.perf_counter(), {}
     with serving(data) as server:

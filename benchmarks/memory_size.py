@@ -1,6 +1,7 @@
 """How one user's memory grows from 1,000 to 100,000: `python -m benchmarks.memory_size` (about five minutes).
 
 The messages are generated, no two alike and about 20 words each. Requests go over a real socket to the memory's routes.
+The imported memories have no facts, which would take hours to draw.
 """
 
 import asyncio
@@ -12,6 +13,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from datetime import UTC, datetime, timedelta
 from functools import cache
+from itertools import cycle
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -21,8 +23,9 @@ import psutil
 import uvicorn
 from fastapi import FastAPI
 
-from memory import encoders
+from memory import drawing, encoders, facts, queries, store
 from memory.encoders import DENSE_MODEL
+from memory.language import finder
 from memory.records import NewMemory
 from memory.service import MemoryService
 from runtime.api.memory import router
@@ -67,11 +70,33 @@ def message(number):
     return NewMemory(text, session_id=f"talk-{number // 20}", said_at=said_at, metadata=metadata, key=str(number))
 
 
+async def skip_facts(memory, user, findable=False):
+    """Mark the user's waiting memories as drawn, with no facts, so that a server has no hours of work waiting.
+
+    Unless they must be `findable`, a few of the finder's vectors stand in for all, and cost the same to search.
+    """
+
+    def attach(scope, batch, vectors):
+        held = facts.of(scope, [each.id for each in batch])  # a store may have some, under an earlier finder
+        for each, vector in zip(batch, cycle(vectors)):
+            store.attach(scope, each.id, finder.identity(), vector[None].repeat(1 + len(held[each.id]), axis=0))
+        store.change(scope, [each.id for each in batch])
+
+    vectors = []
+    for ids in queries.batches(await memory.database.read(user, queries.all_ids), 256):
+        if batch := await memory.database.read(user, drawing._waiting, ids):
+            if findable or not len(vectors):
+                vectors = finder.embed([each.text for each in batch])
+            await memory.database.write(user, attach, batch, vectors)
+
+
 async def grow(data, size):
     async with MemoryService.open(data) as memory:
         batch = [message(number) for number in range(await memory.count("default"), size)]
         began = time.perf_counter()
-        return await memory.store_many("default", batch) / (time.perf_counter() - began)
+        rate = await memory.store_many("default", batch) / (time.perf_counter() - began)
+        await skip_facts(memory, "default")
+        return rate
 
 
 async def median_ms(calls):
@@ -108,8 +133,8 @@ async def serve_and_time(data):
         figures["index MB"] = (process.memory_info().rss - before) / 1e6
         for name, option in (("with associate ms", {"associate": True}), ("with a filter ms", {"topic": "work"})):
             figures[name] = await median_ms(call("POST", "/retrieve", json=body | option) for body in bodies)
-        turns = (memory.recall("default", query, facts_only=True, min_score=0) for query in several(QUESTIONS))
-        figures["turn's recall ms"] = await median_ms(turns)
+        turns = (memory.evidence("default", query) for query in several(QUESTIONS))
+        figures["turn's evidence ms"] = await median_ms(turns)
         figures["/store ms"] = await median_ms(call("POST", "/store", json={"text": t}) for t in several(STATEMENTS))
         searches = [{"search": word, "topic": "work"} for word in chance.sample(vocabulary()[:2000], 20)]
         figures["/memories search ms"] = await median_ms(call("GET", "/memories", params=one) for one in searches)

@@ -16,7 +16,7 @@ import click
 import numpy as np
 from playwright.sync_api import expect
 
-from benchmarks.memory_size import message, vocabulary
+from benchmarks.memory_size import message, skip_facts, vocabulary
 from memory import encoders
 from memory.enrich import EMOTIONS, TOPICS
 from memory.service import MemoryService
@@ -56,6 +56,7 @@ async def fill(data, size):
     async with MemoryService.open(data) as memory:
         with patch.object(encoders, "embed", lambda texts: chance.choice(vectors, len(texts))):
             await memory.store_many(LARGE, [labelled(number) for number in range(await memory.count(LARGE), size)])
+        await skip_facts(memory, LARGE)
 
 
 def report(name, times):
