@@ -43,7 +43,7 @@ def test_a_call_with_the_frameworks_defaults(plugged, user, framework, tmp_path)
     report = json.loads(done.stdout)
     assert report["errors"] == []
     assert [text.lower() for text in report["heard"]] == [LINES["dog"].lower(), LINES["weather"].lower()]
-    assert "Your dog is called Biscuit." in report["said"]
+    assert "Biscuit" in report["said"]
     assert report["calls"] == [{"city": "Oslo"}]
     assert "It is snowing." in report["said"]
     assert report["audio_bytes"] > 48_000

@@ -1,15 +1,18 @@
-"""A client of the real protocol, conversation, commands and store. Only the speech and the wording are scripted."""
+"""A client of the real protocol, conversation, responder and store. The speech and a turn's reading are scripted."""
 
 import asyncio
 import json
 from contextlib import AsyncExitStack, asynccontextmanager, closing
+from functools import partial
 from itertools import count
+from unittest.mock import patch
 
 from llm_adapters.scheduler import Scheduler
+from memory.language.reading import Act, Reading
 from memory.records import StoreError
 from memory.service import MemoryService
 from runtime.conversation import converse
-from runtime.first import commands
+from runtime.first import responder
 from runtime.first.plan import Plan
 from runtime.realtime.outbound import Outbound
 from runtime.realtime.protocol import Protocol
@@ -23,19 +26,45 @@ USER = "default"
 _ids = count()
 
 
+def read_as(wording="", **chances):
+    """A reading with these chances of its acts. The likeliest is its act."""
+    return Reading(Act(max(chances, key=chances.get)), dict.fromkeys(Act, 0.0) | chances, wording)
+
+
+COMMANDS = {
+    "Yes.": read_as(yes=1),
+    "No.": read_as(no=1),
+    "Say that again.": read_as(repeat=1),
+    "Go off the record.": read_as(off=1),
+    "Back on the record.": read_as(on=1),
+    "Forget everything.": read_as(wipe=1),
+    "Forget my safe code.": read_as("safe code", forget=1),
+}
+
+
 class Planner(Script):
-    """The real commands. Other words get the plan in `plans`, or are kept and read back."""
+    """Words get the plan in `plans`, or the real reply to their entry in `readings`, or are kept and read back.
+
+    A reading may be a function of the last reply.
+    """
 
     def __init__(self, memory, deep):
         super().__init__(None, deep, ())
-        self.memory, self.plans, self.turns = memory, {}, []
+        self.plans, self.readings, self.turns = {}, dict(COMMANDS), []
+        self._responder = responder.Responder(memory, Script(None, (), ()))
+
+    async def read(self, model, turn, last_line="", last_reply=""):
+        reading = self.readings.get(turn) or read_as(tell=1)
+        return reading(last_reply) if callable(reading) else reading
 
     async def plan(self, turn, trace):
         await asyncio.sleep(0.005)  # long enough to be cancelled in
         self.turns.append(turn)
         if plan := self.plans.get(turn.text):
             return plan(turn) if callable(plan) else plan
-        return await commands.obey(self.memory, turn) or Plan(f"Noted: {turn.text}", deep="optional", keep=turn.text)
+        if turn.text in self.readings:
+            return await self._responder.plan(turn, trace)
+        return Plan(f"Noted: {turn.text}", deep="optional", keep=turn.text)
 
 
 class Server:
@@ -126,7 +155,9 @@ async def serving(data, deep=None):
     async with AsyncExitStack() as stack:
         scheduler, models = stack.enter_context(closing(Scheduler())), Models()
         memory = await stack.enter_async_context(MemoryService.open(data))
+        memory.erasure_of = partial(memory.erasure_of, guess=False)  # what else a description means is a model's view
         planner = Planner(memory, deep or ())
+        stack.enter_context(patch.object(responder, "read", planner.read))
         adapters = {} if deep is None else {"deep": planner}
         yield Server(
             Services(Settings(), scheduler, models, models, {"v": models}, memory, planner, adapters, Toolbox(memory))

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
 
 from runtime.first.plan import Plan
-from tests.runtime.conversation.client import serving
+from tests.runtime.conversation.client import read_as, serving
 
 ENDINGS = st.sampled_from(["wait", "cancel", "hang up", "talk over"])
 
@@ -52,6 +52,7 @@ class Life(RuleBasedStateMachine):
     @rule(which=st.integers(0, 9), agree=st.sampled_from([True, True, False]), ending=ENDINGS)
     def forget(self, which, agree, ending):
         name = sorted(self.kept)[which % len(self.kept)]
+        self.server.planner.readings[f"Forget about {name}."] = read_as(name, forget=1)
         self.runner.run(self._forget(f"Forget about {name}.", {name}, agree, ending))
 
     @precondition(lambda self: len(self.kept) > 1)

@@ -8,7 +8,7 @@ from llm_adapters.protocol import ToolCall
 from memory.records import NewMemory, StoreError
 from runtime.first.plan import NO_MEMORY, Plan
 from runtime.reply import NOT_ERASED
-from tests.runtime.conversation.client import USER, serving
+from tests.runtime.conversation.client import USER, read_as, serving
 
 CODE, FORGET = "My safe code is 48213.", "Forget my safe code."
 ENDLESS = "This goes on for a long time. " * 40
@@ -17,6 +17,8 @@ ENDLESS = "This goes on for a long time. " * 40
 @pytest.fixture
 async def server(tmp_path):
     async with serving(tmp_path) as running:
+        running.planner.readings["Forget about Quillrun."] = read_as("Quillrun", forget=1)
+        running.planner.readings["Forget about my dog."] = read_as("dog", forget=1)
         yield running
 
 
@@ -46,7 +48,7 @@ async def test_the_confirmation_counts_what_goes_and_the_request_leaves_no_words
         for text in ("I keep bees.", fact, "What do you know about Quillrun?"):
             await client.ask(text)
         question = await client.ask("Forget about Quillrun.")
-        assert question.endswith("is your therapist. In all, 2 memories would go. Shall I forget those?")
+        assert question == f"You told me: “{fact}” In all, 2 memories would go. Shall I forget those?"
         assert await client.ask("Say that again.") == question
         assert await client.ask("Yes.") == "Done. I've forgotten it."
         assert b"quillrun" not in server.on_disk()
@@ -89,7 +91,7 @@ async def test_an_erasure_waits_for_a_failing_store_and_loses_nothing_else(serve
         server.failing = True
         for text in ("I keep bees.", "My bike is green."):
             await client.ask(text)
-        assert "48213. That's 1 memory." in await client.ask(FORGET)
+        assert "48213.” That's 1 memory." in await client.ask(FORGET)
         assert await client.ask("Yes.") == NOT_ERASED
     await server.recover()
     assert await server.texts() == ["I keep bees.", "My bike is green."]
@@ -119,7 +121,8 @@ async def test_a_deep_reply_goes_with_what_it_was_given_and_drew_on(tmp_path, gi
                 await server.memory.store(USER, NewMemory(CODE, "document" if calls else "user"))
             assert "48213" in await client.ask("Any advice?")
             await client.ask("Where next?")
-        await server.memory.forget(USER, [memory.id for memory in await server.memory.matching(USER, "safe code")])
+        meant = await server.memory.matching(USER, "safe code", guess=False)
+        await server.memory.forget(USER, [memory.id for memory in meant])
         assert b"48213" not in server.on_disk()
         assert await server.lines() == ["Any advice?", "Where next?", "Paris is lovely."]
         assert "Any advice?" not in server.planner.prompts[0].system
@@ -132,7 +135,7 @@ async def test_a_request_that_only_the_deep_model_understands_is_taken_back(tmp_
         request = "I wish you had never heard of Quillrun."
         server.planner.plans[request] = Plan("Let me see.", deep="needed", keep=request)
         async with server.call() as client:
-            assert (await client.ask(request)).endswith("therapist. That's 1 memory. Shall I forget that?")
+            assert (await client.ask(request)).endswith("therapist.” That's 1 memory. Shall I forget that?")
             await client.ask("Yes.")
         assert (await server.texts(), await server.lines()) == ([], [])
         assert b"quillrun" not in server.on_disk()

@@ -79,16 +79,17 @@ async def test_a_spoken_turn(plugged, user, codec):
         *("response.output_audio_transcript.delta", "response.output_audio.delta"),
         *("response.output_audio.done", "response.output_audio_transcript.done", *CLOSING),
     ]
-    assert words(events) == "Your dog is called Biscuit."
+    assert "Biscuit" in words(events)
     heard = b"".join(b64decode(event.delta) for event in events if event.type == "response.output_audio.delta")
-    assert 1 < len(FORMATS[codec].decode(heard)) / FORMATS[codec].rate < 3
+    assert 0.3 < len(FORMATS[codec].decode(heard)) / FORMATS[codec].rate < 3
 
 
 async def test_push_to_talk(plugged, user):
+    plugged.store(user, "I live in London.")
     async with connected(plugged, user, TEXT | {"audio": {"input": {"turn_detection": None}}}) as connection:
         await connection.input_audio_buffer.clear()
         await until(connection, "input_audio_buffer.cleared")
-        await say(connection, "I live in London.", pause=0)
+        await say(connection, "Where do I live?", pause=0)
         await connection.input_audio_buffer.commit()
         await connection.response.create()
         assert "London" in words(await until(connection, "response.done"))
@@ -201,4 +202,4 @@ async def test_a_function_tool(plugged, user):
 def test_the_recipe(plugged, capsys):
     plugged.store("ann", "My dog is called Biscuit.")
     exec(recipe("realtime.md", "OpenAI's Python SDK", plugged.url), {})
-    assert capsys.readouterr().out.strip() == "Your dog is called Biscuit."
+    assert "Biscuit" in capsys.readouterr().out

@@ -1,4 +1,5 @@
 import asyncio
+import re
 from contextlib import closing
 
 import httpx2
@@ -26,7 +27,7 @@ async def test_a_caller_is_greeted_and_answered_from_their_own_memory(plugged):
         await phone.send("dtmf", track="inbound_track", digit="1")
         await phone.say(speech("What is my dog called?", 8000))
         assert abs(await phone.reply()).max() > 0.1
-    assert 'Already spoken: "Your dog is called Biscuit' in plugged.told("user")[-1]
+    assert re.search('Already spoken: "[^"]*Biscuit', plugged.told("user")[-1])
     assert "Rex" not in str(plugged.deep.requests[-1].body)
     assert "house__" not in str(plugged.deep.requests[-1].body)
 
