@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from memory import store
 from memory.records import NewMemory
 from memory.schema import tables
 
@@ -12,6 +13,30 @@ async def tell(memory, text, when=None, user="u", **fields):
 
 async def tell_all(memory, *texts, **fields):
     return [await tell(memory, text, **fields) for text in texts]
+
+
+async def settle(memory, *texts, user="u", **fields):
+    """Tell them, and draw their facts as a server would."""
+    told = await tell_all(memory, *texts, user=user, **fields)
+    await memory.draw(user)
+    return told
+
+
+async def believed(memory, *values, user="u"):
+    """Those of the values that a current fact has, once all are drawn. How a model words a fact is its own affair."""
+    await memory.draw(user)
+    current = " ".join(belief.fact.text for belief in (await memory.facts(user))[1])
+    return [value for value in values if value in current]
+
+
+async def run_out(memory, told):
+    """Make it an ephemeral memory whose time is up."""
+    await memory.database.write("u", store.change, [told.id], durability="ephemeral", metadata={"expires": "2020"})
+
+
+async def expire(memory, told):
+    await run_out(memory, told)
+    await memory.sleep.expire()
 
 
 async def recalled(memory, query, user="u", **options):

@@ -99,7 +99,7 @@ async def test_mood_moves_slowly_and_breaks_only_near_ties(memory):
             await tell(memory, f"Item {feeling} {number}.", metadata={"emotions": [feeling]})
             assert number or (await memory.mood("u"))[feeling] < 0.2
         assert (await memory.mood("u"))[feeling] > 0.8
-        [best] = await memory.recall("u", "Where was the concert?", top_k=1)
+        [best] = await memory.recall("u", "Where was the concert?", top_k=1, live=True)
         assert "pier" in best.memory.text
 
 
@@ -108,23 +108,23 @@ async def test_mood_orders_memories_that_are_otherwise_equal(memory):
         await tell(memory, text, "2020-01-01", metadata={"emotions": [feeling]})
     for feeling in ("joy", "sadness"):
         await tell_all(memory, *(f"Item {feeling} {n}." for n in range(10)), metadata={"emotions": [feeling]})
-        [best] = await memory.recall("u", "Where was the concert?", top_k=1)
+        [best] = await memory.recall("u", "Where was the concert?", top_k=1, live=True)
         assert best.memory.metadata["emotions"] == [feeling]
 
 
 @pytest.mark.parametrize(
-    ("said", "told_to", "durability"),
+    ("said", "asked_for", "durability"),
     [
-        ("Never forget that I'm allergic to nuts.", True, "permanent"),
-        ("[ANCHOR] I am allergic to nuts.", False, "permanent"),
-        ("Remember that I'm allergic to nuts.", True, "persistent"),
-        ("Remember that I parked on level 3, just for today.", True, "ephemeral"),
-        ("I'm working from home just for today.", False, "standard"),
-        ("I'll never forget that day in Rome.", False, "standard"),
+        ("Never forget that I'm allergic to nuts.", "persistent", "permanent"),
+        ("[ANCHOR] I am allergic to nuts.", "standard", "permanent"),
+        ("I'm allergic to nuts.", "persistent", "persistent"),
+        ("I parked on level 3.", "ephemeral", "ephemeral"),
+        ("I'm working from home just for today.", "standard", "standard"),
+        ("I'll never forget that day in Rome.", "standard", "standard"),
     ],
 )
-async def test_the_users_words_choose_the_durability(memory, said, told_to, durability):
-    assert (await memory.capture("u", Exchange("c", said, always=told_to))).durability == durability
+async def test_a_capture_lasts_as_long_as_was_asked_and_an_anchor_for_good(memory, said, asked_for, durability):
+    assert (await memory.capture("u", Exchange("c", said, durability=asked_for))).durability == durability
 
 
 async def test_only_the_ephemeral_expires(memory):
@@ -134,6 +134,7 @@ async def test_only_the_ephemeral_expires(memory):
     await tell(memory, "The door code is 4417.", "1999-01-01", durability="ephemeral")
     for text in ("I live in Zanzibar now.", "The gate is green."):
         await tell(memory, text, durability="ephemeral", metadata=past)
+    await memory.draw("u")
     await memory.sleep.expire()
     assert await stored(memory) == ["I live in Leeds.", "The gate is green.", "The door code is 4417."]
     assert await recalled(memory, "Where do I live?", facts_only=True) == ["I live in Leeds."]

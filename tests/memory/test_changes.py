@@ -1,72 +1,82 @@
-import re
+"""What a later statement does to an earlier one, as the real models judge it."""
+
 from datetime import UTC, datetime
-from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from memory import changes, claims, sentences
 from memory.records import Exchange, InvalidInput, NewMemory
-from tests.memory.telling import recalled, stored, tell, tell_all
-
-PAIRS = Path(__file__).with_name("changes.txt").read_text().splitlines()[1:]
+from tests.memory.telling import believed, recalled, settle, stored, tell, tell_all
 
 
-@pytest.mark.parametrize("pair", PAIRS)
-def test_only_a_contradiction_replaces(pair):
-    old, verdict, new = re.split(r" ([>+=]) ", pair)
-    assert changes.replaces(sentences.stated(old), sentences.stated(new)) == (verdict == ">")
-
-
-@given(st.lists(st.sampled_from(" ".join(PAIRS).split()), max_size=9).map(" ".join) | st.text())
-def test_any_text_can_be_read_and_a_single_clause_never_replaces_itself(text):
-    assert not changes.replaces(text, text) or len(claims.read(text)) > 1
-
-
-async def test_a_change_in_other_words_is_found_and_can_be_previewed(memory):
-    nurse, _ = await tell_all(memory, "I'm a nurse.", "I have a dog.")
-    assert await memory.would_replace("u", "I'm a teacher now.") == [nurse]
-    assert len(await stored(memory)) == 2
-    teacher = await memory.capture("u", Exchange("c", "I'm a teacher now."))
-    assert [one.id for one in await memory.earlier("u", teacher.id)] == [nurse.id]
+async def test_a_change_replaces_its_fact_and_no_other(memory):
+    job, dog = await tell_all(memory, "I work at Alder.", "I have a dog called Biscuit.")
+    birch = await memory.capture("u", Exchange("c", "I work at Birch now."))
+    assert await believed(memory, "Alder", "Biscuit", "Birch") == ["Biscuit", "Birch"]
+    assert [one.id for one in await memory.earlier("u", birch.id)] == [job.id]
+    assert await stored(memory) == [job.text, dog.text, birch.text]
 
 
 async def test_an_ending_finds_its_fact_among_others(memory):
-    dog, job, *_ = await tell_all(memory, "We have a dog called Biscuit.", "I work at the bakery.", "I have a cat.")
-    assert await memory.would_replace("u", "We had to put Biscuit down.") == [dog]
-    assert await memory.would_replace("u", "I quit the bakery, I'm at Tesco now.") == [job]
+    told = await tell_all(memory, "I have a motorbike.", "I have a cat.", "I've sold my motorbike.")
+    await memory.draw("u")
+    now = await memory.get_many("u", [one.id for one in told])
+    assert [one.superseded_by for one in now] == [told[2].id, None, None]
 
 
-async def test_only_the_outdated_clause_gives_way(memory):
-    old, _ = await tell_all(memory, "I live in Leeds and I keep bees.", "I live in Porto now.")
+async def test_a_repeat_in_other_words_is_one_fact_that_cites_both(memory):
+    first, again = await tell_all(memory, "My dog is called Biscuit.", "My dog's name is Biscuit.")
+    await memory.draw("u")
+    total, [belief] = await memory.facts("u")
+    assert (total, belief.sources) == (1, [again, first])
+    await memory.forget("u", [again.id])
+    assert [belief.sources for belief in (await memory.facts("u"))[1]] == [[first]]
+
+
+async def test_only_the_outdated_part_gives_way(memory):
+    old, new = await settle(memory, "I live in Leeds and I keep bees.", "I live in Porto now.")
     assert (await memory.get("u", old.id)).superseded_by is None
+    assert await believed(memory, "Leeds", "bees", "Porto") == ["bees", "Porto"]
     assert "Leeds" not in " ".join(await recalled(memory, "Where do I live?", facts_only=True, min_score=0))
-    assert "I keep bees" in (await recalled(memory, "Which insects do I keep?", facts_only=True))[0]
-    assert (await recalled(memory, "Where do I live?"))[0] == "I live in Porto now."
+    assert "bees" in (await recalled(memory, "Do I keep bees?", facts_only=True))[0]
+    hits = await memory.recall("u", "Where do I live?")
+    assert hits[0].memory == new
+    [marked] = [line for line in (await memory.context("u", hits)).splitlines() if "outdated" in line]
+    assert old.text in marked
 
 
-async def test_a_move_to_what_is_no_place_does_not_say_where_one_lives(memory):
-    home, _ = await tell_all(memory, "I live in Leeds.", "I've moved to Windows.")
-    assert await recalled(memory, "Where do I live?", facts_only=True, min_score=0) == [home.text]
+@pytest.mark.parametrize("apart", [False, True])
+async def test_the_date_decides_and_not_the_order_of_arrival(memory, apart):
+    for text, year in (("I live in Porto now.", 2024), ("I live in Leeds.", 2020)):
+        await memory.store_many("u", [NewMemory(text, said_at=datetime(year, 1, 1, tzinfo=UTC))])
+        if apart:
+            await memory.draw("u")
+    assert await believed(memory, "Leeds", "Porto") == ["Porto"]
+    assert await recalled(memory, "Where do I live?", facts_only=True) == ["I live in Porto now."]
 
 
-async def test_the_date_decides_and_not_the_order_of_arrival(memory):
-    dated = [("I live in Porto.", 2024), ("I live in Leeds.", 2020)]
-    await memory.store_many("u", [NewMemory(text, said_at=datetime(year, 1, 1, tzinfo=UTC)) for text, year in dated])
-    assert await recalled(memory, "Where do I live?", facts_only=True) == ["I live in Porto."]
-
-
-async def test_a_fact_can_come_back(memory):
-    await tell_all(memory, "I live in Leeds.", "I live in Porto.", "I live in Leeds.")
-    assert await recalled(memory, "Where do I live?", facts_only=True) == ["I live in Leeds."]
+@pytest.mark.parametrize("first", ["I live in Leeds.", "I live in Leeds and I keep bees."])
+async def test_an_outdated_thing_that_is_said_again_is_current(memory, first):
+    old, _, again = await tell_all(memory, first, "I live in Porto now.", first)
+    assert again.id != old.id
+    assert await believed(memory, "Leeds", "Porto") == ["Leeds"]
+    found = await recalled(memory, "Where do I live?", facts_only=True)
+    assert first in found
+    assert "Porto" not in " ".join(found)
 
 
 @pytest.mark.parametrize("other", [{"role": "assistant"}, {"role": "document"}, {"metadata": {"speaker": "Ana"}}])
 async def test_someone_elses_words_replace_nothing(memory, other):
     mine = await tell(memory, "I live in Leeds.")
-    await tell(memory, "I live in Porto now.", **other)
+    await settle(memory, "I live in Porto now.", **other)
     assert (await memory.get("u", mine.id)).superseded_by is None
+    assert await believed(memory, "Leeds") == ["Leeds"]
+
+
+async def test_another_users_change_replaces_nothing(memory):
+    await settle(memory, "I live in Leeds.")
+    await settle(memory, "I live in Porto now.", user="other")
+    assert await believed(memory, "Leeds", "Porto") == ["Leeds"]
+    assert await believed(memory, "Leeds", "Porto", user="other") == ["Porto"]
 
 
 async def test_supersedes_names_the_callers_own_memories_only(memory):
@@ -75,3 +85,4 @@ async def test_supersedes_names_the_callers_own_memories_only(memory):
         await tell(memory, "Mine now.", user="other", supersedes=old.id)
     await tell(memory, "It has been repaired.", supersedes=old.id)
     assert await recalled(memory, "How is the kiln?", facts_only=True) == ["It has been repaired."]
+    assert await believed(memory, "temperamental") == []

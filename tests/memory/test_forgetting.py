@@ -7,7 +7,7 @@ import pytest
 from memory import excerpts, forgetting
 from memory.records import Line
 from memory.service import MemoryService
-from tests.memory.telling import on_disk, recalled, stored, tell, tell_all
+from tests.memory.telling import on_disk, recalled, settle, stored, tell, tell_all
 
 MARGIN = "The plumber came on a wet day and he said that the safe code is"
 PARAGRAPH = "The roof was mended in the spring, at great cost. " * 4
@@ -49,18 +49,20 @@ async def test_a_line_goes_with_the_memory_that_it_made_however_it_was_worded(me
 
 
 async def test_an_earlier_version_stays_outdated_even_through_an_export(memory):
-    leeds, york, porto = await tell_all(memory, "I live in Leeds.", "I live in York.", "I live in Porto.")
+    leeds, york, porto = await settle(memory, "I live in Leeds.", "I live in York now.", "I live in Porto now.")
     await memory.forget("u", [york.id])
     assert (await memory.get("u", leeds.id)).superseded_by == porto.id
     await memory.forget("u", [porto.id])
     await memory.store_many("copy", [new async for _, new in memory.everything("u")])
     for user in ("u", "copy"):
+        await memory.draw(user)
+        assert await memory.facts(user) == (0, [])
         assert await stored(memory, user) == [leeds.text]
         assert await recalled(memory, "Where do I live?", user, facts_only=True) == []
 
 
 async def test_only_undoing_revives_an_earlier_version(memory):
-    leeds, york = await tell_all(memory, "I live in Leeds.", "I live in York.")
+    leeds, york = await settle(memory, "I live in Leeds.", "I live in York now.")
     assert (await memory.erasure("u", [york.id])).ids == (york.id, leeds.id)
     assert (await memory.erase("u", await memory.erasure("u", [york.id], undo=True))).ids == (york.id,)
     assert await recalled(memory, "Where do I live?", facts_only=True) == [leeds.text]

@@ -3,6 +3,7 @@ import random
 import pytest
 
 from memory.index import NOWHERE, Index
+from memory.language import stating
 from memory.signals import Keywords
 from tests.memory.telling import tell
 
@@ -15,9 +16,10 @@ def described(scope, index):
         ids[row]: (
             ids[index["before"][row]],
             ids[index["after"][row]],
-            *(index[column][row] for column in ("said_at", "current", "dated", "event_first", "length")),
+            *(index[column][row] for column in ("said_at", "current", "drawn", "dated", "event_first", "length")),
             row in index.holding("Porto"),
             row in index.dense.held,
+            row in index.finder.held,
         )
         for row in range(index.size)
         if index["alive"][row]
@@ -25,13 +27,23 @@ def described(scope, index):
 
 
 @pytest.mark.parametrize("seed", range(3))
-async def test_an_index_that_follows_every_write_equals_one_loaded_afresh(memory, seed):
+async def test_an_index_that_follows_every_write_equals_one_loaded_afresh(memory, seed, monkeypatch):
+    async def itself(_model, said, _background):
+        return [[text] for text in said]
+
+    async def any_relation(_model, pairs, _background):
+        return [chance.choice(("replaces", "repeats", "may replace", None)) for _ in pairs]
+
+    monkeypatch.setattr(stating, "draw", itself)
+    monkeypatch.setattr(stating, "relate", any_relation)
     chance, following, known = random.Random(seed), Index(None), {}
     for step in range(40):
         text = chance.choice(("I live in Porto.", "I live in York.", f"I swam {step} lengths yesterday."))
-        act = chance.choice(("store", "store", "edit", "forget")) if known else "store"
+        act = chance.choice(("store", "store", "draw", "edit", "forget")) if known else "store"
         if act == "store":
             await tell(memory, text, session_id=chance.choice(("a", "b", None)))
+        elif act == "draw":
+            await memory.draw("u")
         elif act == "edit":
             await memory.edit("u", chance.choice([*known]), text=text)
         else:

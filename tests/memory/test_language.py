@@ -1,4 +1,4 @@
-"""The small parsers: periods, questions and statements, follow-ups, and the gate."""
+"""The small parsers: periods, questions and statements, and the gate."""
 
 from datetime import date
 
@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memory import followups, gate, periods, sentences
+from memory import gate, periods, sentences
 
 TODAY = date(2026, 3, 11)  # a Wednesday
 
@@ -72,57 +72,6 @@ def test_a_period_never_ends_before_it_begins(text, today):
 )
 def test_what_is_stated(text, stated):
     assert sentences.stated(text) == stated
-
-
-@pytest.mark.parametrize(
-    ("dialogue", "query", "alone"),
-    [
-        (["What is my dog called?", "Your dog is called Biscuit."], "And how old is he?", "how old is my dog?"),
-        (["Ines is visiting in May."], "When is her birthday?", "When is Ines's birthday?"),
-        (["Ines is visiting in May."], "Should I ring her tomorrow?", "Should I ring Ines tomorrow?"),
-        (["When is the team meeting?", "On Friday."], "Where is it?", "Where is the team meeting?"),
-        (["Where does my sister live?", "In Oslo."], "What about my brother?", "Where does my brother live?"),
-        (["What is my dog called?"], "What time is it?", "What time is it?"),
-        (["What is my dog called?"], "Does my sister like her job?", "Does my sister like her job?"),
-        (["When is my sister's birthday?"], "How old is she?", "How old is my sister?"),
-        (["When is my sister's birthday?"], "And my brother's?", "When is my brother's birthday?"),
-        (["What is my sister's dog called?"], "How old is he?", "How old is my sister's dog?"),
-        (["My wife and my son went to Paris."], "How old is he?", "How old is my son?"),
-        (["Remind me where Tom lives."], "What does he do?", "What does Tom do?"),
-        (["My brother bought a car."], "What colour is it?", "What colour is the car?"),
-        (["Where does my brother study?", "And how old is he?"], "Is he single?", "Is my brother single?"),
-        (["What colour is my car?"], "Is it going to rain?", "Is it going to rain?"),
-        (["Who wrote Hamlet?"], "When was he born?", "When was he born?"),
-        (["What time is Ben's match?"], "Is it on Sunday?", "Is Ben's match on Sunday?"),
-        (["What time is Ben's match?"], "How old is he?", "How old is Ben?"),
-        ([], "How old is he?", "How old is he?"),
-    ],
-)
-def test_follow_ups(dialogue, query, alone):
-    assert followups.standalone(query, dialogue) == alone
-
-
-@pytest.mark.parametrize(
-    ("previous", "statement", "alone"),
-    [
-        ("My dentist appointment is on Monday.", "Actually it's Tuesday.", "My dentist appointment is Tuesday."),
-        ("My sister Ines is visiting.", "Her birthday is in May.", "My sister's birthday is in May."),
-        ("I have a dog called Rex.", "He's four.", "My dog is four."),
-        ("The dentist is on Thursday.", "Actually it got moved to Friday.", "The dentist got moved to Friday."),
-        ("Remember that the party is on Sunday.", "It's been cancelled.", "The party has been cancelled."),
-        ("I have two cats.", "They're called Salt and Pepper.", "My cats are called Salt and Pepper."),
-        ("I bumped into my old teacher Mr Bakker at the station.", "He's retired.", "Mr Bakker is retired."),
-        ("What's my daughter's name?", "Her name is Ivy.", "My daughter's name is Ivy."),
-        ("How old is my sister?", "She's 34.", "My sister is 34."),
-        ("My sister met Tom.", "He's a vet.", None),
-        ("My dog is called Rex.", "Actually it's Tuesday.", None),
-        ("My car is red.", "It's lovely.", None),
-        ("My dad met my brother.", "He's ill.", None),
-        ("I love Paris.", "He's ill.", None),
-    ],
-)
-def test_a_statement_gets_its_subject_only_if_that_is_certain(previous, statement, alone):
-    assert followups.restated(statement, previous) == (alone or statement)
 
 
 @pytest.mark.parametrize(

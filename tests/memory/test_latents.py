@@ -30,6 +30,7 @@ async def until(done):
 
 
 async def settled(memory):
+    await memory.draw("u")
     return not (await memory.stats("u")).pending
 
 

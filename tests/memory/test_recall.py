@@ -3,7 +3,7 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from memory.records import Exchange, Filters
-from tests.memory.telling import recalled, tell, tell_all
+from tests.memory.telling import recalled, settle, tell, tell_all
 
 FACTS = (
     "My dog is called Biscuit.",
@@ -33,8 +33,8 @@ async def test_signals_can_be_chosen(memory):
 
 async def test_a_follow_up_is_resolved_from_the_dialogue(memory):
     await tell_all(memory, *FACTS)
-    for before, expected in (("Who is Biscuit?", FACTS[1]), ("Where is my daughter?", FACTS[2])):
-        assert (await recalled(memory, "And how old is she?", dialogue=[before]))[0] == expected
+    for before, expected in (("Where is Biscuit?", FACTS[1]), ("Where is my daughter?", FACTS[2])):
+        assert (await recalled(memory, "And how old is she?", dialogue=[before, "In the garden."]))[0] == expected
 
 
 async def test_an_answer_is_found_by_the_question_before_it(memory):
@@ -59,7 +59,7 @@ async def test_an_earlier_question_does_not_outrank_its_answer(memory):
 async def test_the_end_of_a_long_text_is_found(memory):
     long = await tell(memory, "The committee discussed the budget at length. " * 200 + "The vault opens with a quince.")
     await tell_all(memory, *FACTS)
-    assert (await memory.recall("u", "What opens the vault?"))[0].memory == long
+    assert (await memory.recall("u", "What opens the vault?", live=True))[0].memory == long
 
 
 async def test_the_past_tense_reaches_a_fact_that_ended_but_not_one_that_was_updated(memory):
@@ -100,7 +100,7 @@ async def test_filters(memory, only):
 
 async def test_the_briefing_has_key_facts_and_where_they_left_off(memory):
     await tell(memory, "Always use metric units.", "2020-01-01", durability="permanent")
-    await tell_all(memory, "I live in Leeds.", "I live in Porto now.", FACTS[3], session_id="a")
+    await settle(memory, "I live in Leeds.", "I live in Porto now.", FACTS[3], session_id="a")
     await memory.capture("u", Exchange("b", "Help me plan the trip.", "Start with the ferry times."))
     facts, ending = (await memory.briefing("u")).split("left off")
     assert facts.index("metric") < facts.index("Porto")

@@ -9,15 +9,21 @@ import pytest
 
 from memory import prompts
 from memory.database import FILE_NAME
+from memory.language import answering
 from memory.records import Exchange, Filters, Line, NewMemory
 from memory.service import MemoryService
-from tests.memory.telling import on_disk, recalled, stored, tell, tell_all
+from tests.memory.telling import believed, on_disk, recalled, settle, stored, tell, tell_all
 
 ALDER, BIRCH = "I work at Alder", "I work at Birch now"
 
 
+async def answered(memory, question):
+    return (await answering.answer(memory.model, question, [*map(str, await memory.evidence("u", question))])).text
+
+
 async def test_a_newer_job_comes_first_and_the_older_stays_as_history(memory):
     old, new = await tell(memory, ALDER, "2025-01-05"), await tell(memory, BIRCH, "2025-09-05")
+    await memory.draw("u")
     assert (await memory.get("u", old.id)).superseded_by == new.id
     assert await recalled(memory, "Where do I work?") == [BIRCH, ALDER]
     assert await recalled(memory, "Do I work at Alder?", facts_only=True) == [BIRCH]
@@ -27,6 +33,39 @@ async def test_a_newer_job_comes_first_and_the_older_stays_as_history(memory):
 async def test_a_dog_and_a_cat_both_stand(memory):
     await tell_all(memory, "I have a dog", "I have a cat")
     assert set(await recalled(memory, "What pets do I have?", facts_only=True)) == {"I have a dog", "I have a cat"}
+
+
+async def test_a_friends_quoted_words_are_the_friends(memory):
+    quoted = 'My friend Tomas texted me: "I live in Madrid now and I am allergic to peanuts."'
+    await settle(memory, "I live in Leeds.", "I'm allergic to penicillin.", quoted)
+    assert await believed(memory, "Leeds", "penicillin", "Madrid") == ["Leeds", "penicillin", "Madrid"]
+    theirs = [each.fact.text for each in (await memory.facts("u"))[1] if each.sources[0].text == quoted]
+    assert [text for text in theirs if "Tomas" not in text] == []
+    allergy, home = await answered(memory, "What am I allergic to?"), await answered(memory, "Where do I live?")
+    assert ("penicillin" in allergy.lower(), "peanut" in allergy.lower()) == (True, False)
+    assert ("Leeds" in home, "Madrid" in home) == (True, False)
+    assert "Madrid" in await answered(memory, "Where does Tomas live?")
+
+
+async def test_what_a_guest_says_of_themselves_is_theirs(memory):
+    _, guest = await settle(memory, "I live in Leeds.", "Hi, this is Tomas, I'm just visiting. I live in Madrid.")
+    assert await believed(memory, "Leeds", "Madrid") == ["Leeds", "Madrid"]
+    assert [f.text for f in (await memory.facts_of("u", [guest.id]))[guest.id] if "Tomas" not in f.text] == []
+    assert "Leeds" in await answered(memory, "Where do I live?")
+
+
+async def test_a_negative_amount_keeps_its_sign(memory):
+    await tell(memory, "My bank balance is -$42.50.")
+    assert await believed(memory, "-$42.50") == ["-$42.50"]
+    assert "-$42.50" in await answered(memory, "What is my bank balance?")
+
+
+async def test_things_that_differ_only_in_their_number_both_stand(memory):
+    await tell_all(memory, "The code for locker 12 is 4471.", "The code for locker 14 is 9902.")
+    assert await believed(memory, "4471", "9902") == ["4471", "9902"]
+    for locker, codes in ((12, ["4471"]), (14, ["9902"])):
+        answer = await answered(memory, f"What is the code for locker {locker}?")
+        assert [code for code in ("4471", "9902") if code in answer] == codes
 
 
 async def test_a_recalled_block_or_a_repeated_fact_adds_no_copy(memory):
@@ -121,8 +160,10 @@ async def test_a_fact_is_found_at_once_even_while_the_store_is_stuck(memory):
     with closing(sqlite3.connect(memory.data / FILE_NAME)) as other:
         other.execute("BEGIN IMMEDIATE")
         saving = memory.capture("u", Exchange("first call", "I live in Porto now."))
-        [hit] = await memory.recall("u", "Where do I live?", facts_only=True)
-        assert (hit.memory.text, saving.done()) == ("I live in Porto now.", False)
+        assert "Porto" in await answered(memory, "Where do I live?")
+        hits = await memory.recall("u", "Where do I live?", facts_only=True)
+        [hit] = [each for each in hits if each.memory.text == "I live in Porto now."]
+        assert not saving.done()
     assert await memory.get_many("u", [hit.memory.id]) == [await saving]
 
 

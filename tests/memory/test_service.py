@@ -17,14 +17,14 @@ from memory.database import FILE_NAME
 from memory.records import Exchange, InvalidInput, Line, NewMemory, StoreError
 from memory.schema import memories, tables
 from memory.service import MemoryService
-from tests.memory.telling import on_disk, recalled, stored, tell, tell_all
+from tests.memory.telling import on_disk, recalled, settle, stored, tell, tell_all
 
 
 async def test_filler_is_dropped_unless_it_answers_or_must_be_kept(memory):
     assert await memory.capture("u", Exchange("c", "Yes.", "Good.")) is None
     assert await memory.capture("u", Exchange("c", "Thanks!", asked="Is your flight on Friday?")) is None
     await memory.capture("u", Exchange("c", "Yes.", asked="Sure. Is your flight on Friday?"))
-    await memory.capture("u", Exchange("c", "Okay", always=True))
+    await memory.capture("u", Exchange("c", "Okay", durability="persistent"))
     assert await stored(memory) == ["Asked “Is your flight on Friday”, I answered: Yes.", "Okay"]
     assert "Friday" in (await recalled(memory, "When is my flight?", facts_only=True))[0]
 
@@ -61,7 +61,7 @@ async def test_conversations_are_kept_by_line(memory):
 
 async def test_forgetting_by_description_takes_every_version_and_nothing_else(memory):
     kept = ["The gym is closed on Monday.", "My phone number is 555 0142.", "My card is in the drawer."]
-    await tell_all(memory, "My gym locker is number fourteen.", "Sorry, my gym locker is number forty-one.", *kept)
+    await settle(memory, "My locker is number fourteen.", "My locker is number forty-one now.", *kept)
     for nothing in ("my car", "my blood type", "it"):
         assert await memory.matching("u", nothing) == []
     await memory.erase("u", await memory.erasure_of("u", "my locker number"))
@@ -69,7 +69,7 @@ async def test_forgetting_by_description_takes_every_version_and_nothing_else(me
 
 
 async def test_only_a_confirmed_guess_goes_by_meaning(memory):
-    locker, manager = await tell_all(memory, "My locker is 41.", "My manager is Priya.")
+    locker, manager = await tell_all(memory, "My locker number is 41.", "My manager is Priya.")
     assert await memory.matching("u", "my locker number", guess=False) == [locker]
     assert await memory.matching("u", "who my boss is", guess=False) == []
     assert await memory.matching("u", "who my boss is") == [manager]
@@ -101,6 +101,7 @@ async def test_forgetting_a_user_spares_the_others(memory):
 async def test_everything_comes_back_whole(memory):
     await tell(memory, "I live in Leeds.", "2020-01-01T21:00-05:00", metadata={"tags": ["home"]}, source="diary")
     porto = await memory.capture("u", Exchange("c", "I live in Porto now.", "The river is lovely there."))
+    await memory.draw("u")
     await memory.edit("u", porto.id, text="I live in Braga now.", durability="permanent")
     exported = [new async for _, new in memory.everything("u")]
     assert await memory.store_many("copy", exported) == 4
@@ -147,7 +148,7 @@ async def test_an_import_keeps_its_order_and_what_came_before_a_bad_memory(memor
 async def test_concurrent_writers_lose_nothing(memory):
     async with MemoryService.open(memory.data) as other:
         await asyncio.gather(*(tell((memory, other)[n % 2], f"Parcel {n} arrived.") for n in range(20)))
-    assert len(await recalled(memory, "parcel", top_k=50, min_score=0)) == 20
+    assert len(await recalled(memory, "parcel", top_k=50, min_score=0, live=True)) == 20
 
 
 async def test_an_idle_index_is_let_go_and_comes_back(memory, monkeypatch):

@@ -9,7 +9,7 @@ from memory.records import Exchange, Filters, InvalidInput, NewMemory
 from memory.service import MemoryService
 from memory.sleep import Author
 from tests.llm_adapters.shared_model import local_model
-from tests.memory.telling import on_disk, recalled, stored, tell, tell_all
+from tests.memory.telling import on_disk, recalled, settle, stored, tell_all
 
 MARISOL = ("My best friend is Marisol.", "Marisol runs a bakery.", "Marisol lives in Zaragoza.", "I owe Marisol lunch.")
 GARDEN = ("My garden is full of slugs.", "I dug a pond in my garden.", "My garden faces north.", "I live in Leeds.")
@@ -37,7 +37,7 @@ async def test_what_is_derived_cites_its_sources_and_a_second_run_does_nothing(m
     assert "Leeds" in found["profile"].text
     assert await memory.sleep.run("u", Author()) == {}
     assert await memory.get_many("u", [each.id for each in told]) == told
-    assert set(await recalled(memory, "Marisol", top_k=50, min_score=0)) == {*MARISOL, *GARDEN}
+    assert set(await recalled(memory, "Marisol", top_k=50, min_score=0, live=True)) == {*MARISOL, *GARDEN}
     with pytest.raises(InvalidInput, match="derived"):
         await memory.edit("u", found["profile"].id, text="I am a king.")
 
@@ -49,7 +49,7 @@ async def test_a_turn_loads_the_profile_and_only_the_notes_that_it_triggers(memo
     assert "notes on: Marisol, garden" in briefing
     assert "slugs" in context
     assert "Marisol" not in context
-    hits = await memory.recall("u", "Who is my best friend?", top_k=1)
+    hits = await memory.recall("u", "Who is my best friend?", top_k=1, live=True)
     assert "Note on Marisol" in await memory.context("u", hits, query="Who is my best friend?")
 
 
@@ -80,7 +80,7 @@ async def test_a_note_that_the_user_forgot_does_not_come_back(memory, told):
 
 async def test_no_note_outlives_a_change_to_its_sources(memory, told):
     await memory.sleep.run("u", Author())
-    await tell(memory, "Marisol lives in Porto now.")
+    await settle(memory, "Marisol lives in Porto now.")
     await memory.edit("u", told[4].id, text="My garden is full of snails.")
     assert not any("Zaragoza" in text or "slugs" in text for text in (await texts(memory)).values())
     await memory.sleep.run("u", Author())
@@ -169,7 +169,7 @@ async def test_an_idle_server_sleeps_and_a_recall_stops_it_at_once(memory, told,
     monkeypatch.setattr(sleep, "IDLE_AFTER", 0.05)
     async with asyncio.timeout(60), memory.sleep.when_idle(Author("local", model), busy=lambda: False):
         await writing.wait()
-        await memory.recall("u", "Marisol")
+        await memory.recall("u", "Marisol", live=True)
         await stopped.wait()
         while "index" not in await derived(memory):  # noqa: ASYNC110
             await asyncio.sleep(0.02)

@@ -17,17 +17,20 @@ from memory.schema import tables
 from memory.service import MemoryService
 from memory.sqlite import PAGE_BYTES
 from runtime.access import keys
-from tests.memory.telling import on_disk, recalled, stored, tell, tell_all
+from tests.memory.telling import believed, on_disk, recalled, run_out, settle, stored, tell, tell_all
 
 
-async def furnish(store):
+async def furnish(store, draw=False):
     """Returns the highest id that was ever given."""
     async with MemoryService.open(*store) as memory:
-        await tell_all(memory, "I live in Leeds.", "I live in Porto.", metadata={"tags": ["home"], "a": [None, "é\0"]})
+        leeds = await tell(memory, "I live in Leeds.", metadata={"tags": ["home"], "a": [None, "é\0"]})
+        await tell(memory, "I live in Porto now.", supersedes=None if draw else leeds.id)
         await memory.capture("u", Exchange("c", "I keep bees.", "Honey sells well at markets."))
         await memory.conversations.save("u", "c", Line("1", "user", "I keep bees."))
         await memory.database.write("u", keys.create)
         last = await tell(memory, "The safe opens with wombat.")
+        if draw:
+            await memory.draw("u")
         await memory.forget("u", [last.id])
         return last.id
 
@@ -56,15 +59,17 @@ def execute(file, sql):
 
 
 async def test_a_store_moves_whole_between_any_two_databases(store, target, tmp_path):
-    last = await furnish(store)
+    last = await furnish(store, draw=True)
     backup = await backed_up(store, tmp_path / "my backups?")
     assert b"wombat" not in (backup / "memory.sqlite").read_bytes()
     assert backup.stat().st_mode & 0o077 == 0
     assert "Memories restored: 4" in (await target.run("restore", backup)).output
     assert rows(target) == rows(store)
     async with MemoryService.open(*target) as memory:
-        assert await recalled(memory, "Where do I live?", facts_only=True) == ["I live in Porto."]
-        assert (await tell(memory, "I like tea.")).id > last
+        assert await recalled(memory, "Where do I live?", facts_only=True) == ["I live in Porto now."]
+        assert ((await memory.stats("u")).pending, (await memory.facts("u"))[0]) == (0, 2)
+        assert (await tell(memory, "I work at Alder.")).id > last
+        assert await believed(memory, "Leeds", "Porto", "bees", "Alder") == ["Porto", "bees", "Alder"]
         await memory.conversations.save("u", "c", Line("2", "user", "More."))
 
 
@@ -96,14 +101,14 @@ async def test_only_force_replaces_data_and_a_running_server_follows(store, file
         assert (refusal.exit_code, "--force" in refusal.output) == (1, True)
         assert await stored(memory) == ["I live in Oslo.", "I like tea."]
         assert (await store.run("restore", backup, "--force")).exit_code == 0
-        assert await recalled(memory, "Where do I live?", facts_only=True) == ["I live in Porto."]
+        assert await recalled(memory, "Where do I live?", facts_only=True) == ["I live in Porto now."]
 
 
 @pytest.mark.parametrize("bring_back", [False, True])
 async def test_what_was_forgotten_or_revoked_since_stays_so_unless_asked_for(store, tmp_path, bring_back):
     later = [NewMemory("I keep quokkas.", key="a file's")]
     async with MemoryService.open(*store) as memory:
-        secret, _ = await tell_all(memory, "The safe opens with wombat.", "I keep bees.")
+        secret, _ = await settle(memory, "The safe opens with wombat.", "I keep bees.")
         await tell(memory, "The shed is green.\nThe gate code is numbat.", role="document", source="house.txt")
         await memory.conversations.save("u", "c", Line("1", "assistant", "Try wombat.", (secret.id,)))
         await memory.database.write("u", keys.create)
@@ -129,12 +134,14 @@ async def test_what_was_forgotten_or_revoked_since_stays_so_unless_asked_for(sto
 
 async def test_what_expired_since_the_backup_gives_back_what_it_replaced(file_store, tmp_path):
     async with MemoryService.open(*file_store) as memory:
-        home = await tell(memory, "I live in Leeds.")
-        await tell(memory, "I live in York.", durability="ephemeral", metadata={"expires": "2020-01-01"})
+        home, away = await settle(memory, "I live in Leeds.", "I live in York now.")
+        assert await believed(memory, "Leeds", "York") == ["York"]
+        await run_out(memory, away)
         backup = await backed_up(file_store, tmp_path / "backups")
         await memory.sleep.expire()
         await file_store.run("restore", backup, "--force")
         assert await recalled(memory, "Where do I live?", facts_only=True) == [home.text]
+        assert await believed(memory, "Leeds", "York") == ["Leeds"]
 
 
 async def test_what_another_store_forgot_takes_nothing_that_only_shares_its_id(store, file_store, tmp_path):

@@ -11,11 +11,11 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import MetaData, create_engine, insert, select
 
-from memory import export
+from memory import export, versions
 from memory.database import Database
 from memory.schema import TRAITS, tables
 from memory.service import MemoryService
-from tests.memory.telling import on_disk, recalled, stored
+from tests.memory.telling import believed, on_disk, recalled, stored
 
 RELEASED = Path(__file__).with_name("released-0002")
 TALK = "conv_0f1474370a2a8773acae"
@@ -60,13 +60,14 @@ def install(file, store):
 
 
 def assert_whole(store, sample):
-    """Every row is as it was, but for the lines' new ties and the counters that a write raises."""
+    """Every row is as it was, but for the lines' new ties, the counters that a write raises and the unused slots."""
     with Database(*store) as database, database.connect() as connection:
         for old, rows in reflected(sample).items():
             if old.name not in ("alembic_version", "users"):
+                kept = [row for row in rows if row.get("kind") != "slot"]
                 names = [column.name for column in old.columns if column.name != "used"]
                 now = connection.execute(select(*(tables.tables[old.name].c[name] for name in names)))
-                assert sorted(repr(tuple(row)) for row in now) == sorted(repr(tuple(r[n] for n in names)) for r in rows)
+                assert sorted(repr(tuple(row)) for row in now) == sorted(repr(tuple(r[n] for n in names)) for r in kept)
 
 
 async def test_the_store_opens_whole_with_the_tables_of_a_new_one(store, sample):
@@ -76,6 +77,19 @@ async def test_the_store_opens_whole_with_the_tables_of_a_new_one(store, sample)
         assert compare_metadata(MigrationContext.configure(connection, opts={"compare_type": False}), tables) == []
     async with MemoryService.open(*store) as memory:
         assert await recalled(memory, "Where do I live?", "ana", facts_only=True) == ["I live in Porto now."]
+
+
+async def test_the_store_gains_facts_and_loses_nothing_by_it(store, sample):
+    install(sample, store)
+    async with MemoryService.open(*store) as memory:
+        with memory.database.connect() as connection:
+            assert versions.read(connection) == versions.CURRENT >= "0004"
+        before = [new async for _, new in memory.everything("ana")]
+        assert (await memory.facts("ana"), (await memory.stats("ana")).pending) == ((0, []), 6)
+        current, outdated = ["Porto", "Biscuit", "penicillin", "orange"], ["Leeds", " red"]
+        assert await believed(memory, *current, *outdated, user="ana") == current
+        assert (await memory.stats("ana")).pending == 0
+        assert [new async for _, new in memory.everything("ana")] == before
 
 
 async def test_the_first_format_opens_whole(file_store, sample):
@@ -96,7 +110,9 @@ async def test_the_export_is_imported_whole(store):
     async with MemoryService.open(*store) as memory:
         again = "".join([piece async for piece in export.json_lines(memory.everything("ana"))])
     original = (RELEASED / "ana.jsonl").read_text()
-    assert [*map(json.loads, again.splitlines())] == [*map(json.loads, original.splitlines())]
+    assert [*map(json.loads, again.splitlines())] == [
+        json.loads(line) | {"facts": []} for line in original.splitlines()
+    ]
 
 
 async def test_old_lines_and_replies_that_cite_nothing_are_still_forgotten(store, sample):

@@ -8,7 +8,7 @@ import pytest
 from memory.service import MemoryService
 from memory.views import views
 from runtime.access import keys
-from tests.memory.telling import tell_all
+from tests.memory.telling import tell
 
 ODD = 'I am 100% "sure", about\n\x1b[2J this: é?'
 
@@ -16,7 +16,9 @@ ODD = 'I am 100% "sure", about\n\x1b[2J this: é?'
 @pytest.fixture(autouse=True)
 async def furnished(store):
     async with MemoryService.open(*store) as memory:
-        await tell_all(memory, "I live in Leeds.", "I live in Porto.", ODD)
+        leeds = await tell(memory, "I live in Leeds.")
+        await tell(memory, "I live in Porto.", supersedes=leeds.id)
+        await tell(memory, ODD)
         await memory.database.write("u", keys.create, label="kitchen")
 
 

@@ -83,6 +83,7 @@ async def test_forgotten_stays_gone_after_reindex_import_and_restart(tmp_path):
     notes = write(tmp_path / "in/MEMORY.md", "The safe opens with wombat.\n")
     async with MemoryService.open(data) as memory:
         await ingest(memory, chat, notes)
+        await memory.draw("ann")
         await memory.forget("ann", [m.id for m in await stored(memory) if "locker" in m.text or "safe" in m.text])
         await memory.reindex("ann")
         write(notes, "The safe opens with wombat.\nThe shed is green.\n")
@@ -150,6 +151,7 @@ async def test_the_same_line_under_a_new_heading_is_new_while_the_old_one_stands
 async def test_the_later_fact_wins_whatever_the_order_in_the_file(memory, tmp_path):
     newest_first = [claude("I work at Birch now.", "2026-09-02T09:00:00Z", id="c2"), claude("I work at Alder.")]
     await ingest(memory, write(tmp_path / "conversations.json", newest_first))
+    await memory.draw("ann")
     birch, alder = await stored(memory)
     assert (birch.superseded_by, alder.superseded_by) == (None, birch.id)
 
@@ -174,6 +176,7 @@ async def test_wrapping_and_assistants_make_no_facts(memory, tmp_path):
 async def test_a_document_never_replaces_what_the_user_said(memory, tmp_path):
     chat = write(tmp_path / "conversations.json", [claude("I work at Alder.", "2020-01-01")])
     await ingest(memory, chat, write(tmp_path / "novel.txt", "I work at Birch now."))
+    await memory.draw("ann")
     assert [found.superseded_by for found in await stored(memory)] == [None, None]
 
 

@@ -5,6 +5,7 @@ from sqlalchemy import event
 
 from memory.service import MemoryService
 from runtime.api.memory import router
+from tests.waiting import eventually
 
 
 @pytest.fixture
@@ -28,6 +29,13 @@ async def store(client, text, **body):
     return (await call(client, "POST", "/store", text=text, **body))["memory_id"]
 
 
+async def store_drawn(client, *texts):
+    """With their facts drawn, as a server does by itself."""
+    ids = [await store(client, text) for text in texts]
+    await client.memory.draw("default")
+    return ids
+
+
 async def test_store_and_retrieve(client):
     said = {"timestamp": "2026-06-01T21:00:00-05:00", "anything": [1]}
     stored = await call(client, "POST", "/store", text="My dog is called Biscuit.", session_id="s", metadata=said)
@@ -49,9 +57,38 @@ async def test_store_and_retrieve(client):
 async def test_health_stats_and_classify(client):
     await store(client, "I keep bees.")
     health, stats = await call(client, "GET", "/health"), await call(client, "GET", "/stats")
-    assert (health["status"], health["total_memories"], stats["total_memories"], stats["pending"]) == ("ok", 1, 1, 0)
+    assert (health["status"], health["total_memories"], stats["total_memories"], stats["pending"]) == ("ok", 1, 1, 1)
+    await client.memory.draw("default")
+    assert (await call(client, "GET", "/stats"))["pending"] == 0
     verdicts = [(await call(client, "POST", "/classify", text=text))["classification"] for text in ("ok", "who's Max?")]
     assert verdicts == ["FILLER", "SEARCH"]
+
+
+async def test_facts_are_listed_with_their_sources_and_go_with_them(client):
+    said = "2026-06-01T21:00:00-05:00"
+    guest = await store(client, "I keep bees.", metadata={"timestamp": said, "speaker": "Ana"})
+    _, porto = await store_drawn(client, "I live in Leeds.", "I live in Porto now.")
+    page = await call(client, "GET", "/facts")
+    home, bees = page["facts"]
+    assert (page["total"], "Porto" in home["text"], "bees" in bees["text"]) == (2, True, True)
+    assert [[source["id"] for source in fact["memories"]] for fact in (home, bees)] == [[porto], [guest]]
+    assert (home["speaker"], bees["speaker"], bees["timestamp"]) == (None, "Ana", said)
+    assert await call(client, "GET", "/facts", limit=1, offset=1) == page | {"offset": 1, "limit": 1, "facts": [bees]}
+    assert (await call(client, "GET", "/facts", offset=10**30))["facts"] == []
+    assert (await client.get("/facts?limit=-1")).status_code == 422
+    await call(client, "DELETE", f"/memories/{porto}")
+    assert (await call(client, "GET", "/facts"))["facts"] == [bees]
+
+
+def test_a_server_finds_a_change_by_itself(server, user):
+    def get(path):
+        return httpx2.get(f"{server.url}{path}", params={"user_id": user}, timeout=60).json()
+
+    for text in ("I work at Alder.", "I work at Birch now."):
+        httpx2.post(f"{server.url}/store", json={"text": text, "user_id": user}, timeout=60).raise_for_status()
+    eventually(lambda: get("/stats")["pending"] == 0, seconds=120)
+    [fact] = get("/facts")["facts"]
+    assert "Birch" in fact["text"]
 
 
 def test_enrich_with_the_real_local_model(server):
@@ -68,6 +105,7 @@ async def test_browse_edit_and_delete(client):
     await store(client, "I live in Leeds.", metadata={"timestamp": "2020-01-01", "topic": "home"})
     porto = await store(client, "I live in Porto now.")
     await store(client, "My flat in Porto is by the river.", metadata={"timestamp": "2021-01-01"})
+    await client.memory.draw("default")
     page = await call(client, "GET", "/memories", limit=2, offset=1)
     assert (page["total"], [one["id"] for one in page["memories"]]) == (3, [3, 1])
     assert (await call(client, "GET", "/memories", search="porto", until="2021-01-01"))["total"] == 1
@@ -89,7 +127,7 @@ async def test_forget(client):
 
 
 async def test_a_confirmation_erases_exactly_what_was_listed_or_nothing(client):
-    tesco, boots = await store(client, "I work at Tesco."), await store(client, "I work at Boots now.")
+    tesco, boots = await store_drawn(client, "I work at Tesco.", "I work at Boots now.")
     asked = {"ids": [boots], "earlier_versions": True}
     stale = await call(client, "POST", "/forget", **asked, dry_run=True)
     copy = await store(client, "I work at Boots now.", session_id="another")
@@ -103,7 +141,7 @@ async def test_a_confirmation_erases_exactly_what_was_listed_or_nothing(client):
 
 
 async def test_an_earlier_version_that_was_not_listed_stays_outdated(client):
-    tesco, boots = await store(client, "I work at Tesco."), await store(client, "I work at Boots now.")
+    tesco, boots = await store_drawn(client, "I work at Tesco.", "I work at Boots now.")
     assert (await call(client, "DELETE", f"/memories/{boots}"))["ids"] == [boots]
     assert not (await call(client, "POST", "/retrieve", query="Where do I work?", facts_only=True))["has_memories"]
     detail = await call(client, "GET", f"/memories/{tesco}")
@@ -153,6 +191,8 @@ async def test_another_user_learns_nothing_from_any_route_not_even_a_count(clien
 
     before = await everything_seen()
     secret = await store(client, "The gate code is 4471.", metadata={"tags": ["codes"], "source": "diary"})
+    assert await everything_seen() == before
+    await client.memory.draw("default")
     assert await everything_seen() == before
     assert (await call(client, "GET", f"/memories/{secret}"))["text"] == "The gate code is 4471."
 

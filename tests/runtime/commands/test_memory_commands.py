@@ -1,8 +1,11 @@
+import asyncio
 import json
 
 from click.testing import CliRunner
 
+from memory.service import MemoryService
 from runtime.cli import main
+from tests.memory.telling import believed
 
 
 def test_every_operation(tmp_path):
@@ -29,12 +32,19 @@ def test_every_operation(tmp_path):
     assert "memories  0" in run("stats").stdout
 
 
+async def test_a_fact_that_comes_back_is_current_though_no_server_ran(tmp_path):
+    for text in ("I live in Leeds.", "I live in Porto now.", "I live in Leeds."):
+        await asyncio.to_thread(CliRunner().invoke, main, ["memory", "store", text, "--data", str(tmp_path)])
+    async with MemoryService.open(tmp_path) as memory:
+        assert await believed(memory, "Leeds", "Porto", user="default") == ["Leeds"]
+
+
 def test_forget_lists_and_counts_all_that_will_go(tmp_path):
     def run(*arguments, **options):
         return CliRunner().invoke(main, ["memory", *arguments, "--data", str(tmp_path)], **options).stdout
 
-    for text in ("I work at Tesco.", "I work at Boots now."):
-        run("store", text)
+    run("store", "I work at Tesco.")
+    run("store", "I work at Boots now.", "--supersedes", "1")
     run("store", "The safe code is 4471.\nThe shed is green.", "--role", "document")
     asked = run("forget", "--id", "2", input="y\n")
     assert asked.index("Boots") < asked.index("These go too") < asked.index("Tesco") < asked.index("Erase 2 memories")

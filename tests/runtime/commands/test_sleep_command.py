@@ -1,10 +1,10 @@
+import asyncio
 import os
 import subprocess
 import sys
 
-from click.testing import CliRunner
-
-from runtime.cli import main
+from memory.records import NewMemory
+from memory.service import MemoryService
 from tests.llm_adapters.provider_server import ProviderServer, Reply
 
 
@@ -13,8 +13,12 @@ def test_the_deep_model_is_used_only_when_the_flag_asks(tmp_path):
         line = [sys.executable, "-m", "runtime", "sleep", "--data", tmp_path, *flags]
         return subprocess.run(line, capture_output=True, text=True, env=os.environ | variables, check=False)
 
-    for text in ("I keep bees.", "The shed leaks.", "Marisol runs a bakery.", "The train leaves at six."):
-        CliRunner().invoke(main, ["memory", "store", text, "--conversation", "a", "--data", str(tmp_path)])
+    async def import_four():
+        said = ("I keep bees.", "The shed leaks.", "Marisol runs a bakery.", "The train leaves at six.")
+        async with MemoryService.open(tmp_path) as memory:
+            await memory.store_many("default", [NewMemory(text, session_id="a") for text in said])
+
+    asyncio.run(import_four())
     with ProviderServer() as server:
         server.script(Reply(status=500), Reply("The shed leaks."))
         url = server.url("compatible")
@@ -22,5 +26,6 @@ def test_the_deep_model_is_used_only_when_the_flag_asks(tmp_path):
         assert not server.requests
         failed = sleep("--deep", "compatible:m", "--deep-url", url)
         assert (failed.returncode, failed.stderr.startswith("Error: ")) == (1, True)
+        assert failed.stdout == "default: drew the facts of 4 memories\n"
         assert sleep("--deep", "compatible:m", "--deep-url", url).stdout == "default: summary 1\n"
         assert "bakery" in str(server.requests[-1].body)
