@@ -46,6 +46,8 @@ ROUTES = {
     "GET /static/{path}": {},
     "GET /openapi.json": {},
     "GET /health": {},
+    "GET /whoami": {},
+    "POST /sign-out": {"json": {"sign_in": "benchmark-sign-in-{n}"}},
     "GET /stats": {},
     "POST /store": {"json": {"text": "I parked the bicycle in bay {n}, beside the bakery."}},
     "POST /capture": {"json": {"said": "I lent Ingrid {n} books.", "reply": "Which ones were they?"}},
