@@ -16,7 +16,8 @@ def fold(text: str) -> str:
 def restore(written: str, source: str) -> str:
     """`written`, with each word spelt as `source` had it."""
     words = (_core(word) for word in source.translate(_QUOTES).split() if not _KNOWN.issuperset(word))
-    spellings = {folded.lower(): word for word in words if (folded := _folded(word))}
+    plain = {"a", *(_core(word).lower() for word in source.split())}  # or "à" would respell every "a"
+    spellings = {folded: word for word in words if (folded := _folded(word).lower()) and folded not in plain}
 
     def respelt(word: str) -> str:
         core = _core(word)

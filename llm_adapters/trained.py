@@ -58,7 +58,7 @@ class TrainedModel:
 
 class _Network:
     def __init__(self, folder: Path) -> None:
-        from ctranslate2 import Translator  # it imports torch, which the light commands never need
+        from ctranslate2 import Translator  # the light commands never need it
 
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._translator = Translator(str(folder), compute_type="int8", intra_threads=min(os.cpu_count() or 1, 4))

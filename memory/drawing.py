@@ -5,11 +5,14 @@ The queue is the database itself: whatever has no vectors from the finder.
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 from sqlalchemy import ColumnElement, exists, func, select
 
+from llm_adapters.protocol import AdapterError
 from llm_adapters.trained import TrainedModel
 from memory import facts, queries, ranking, sentences, store
 from memory.database import EVERYONE, Database, Scope
@@ -17,10 +20,11 @@ from memory.encoders import Floats
 from memory.indexes import Indexes
 from memory.language import finder, stating
 from memory.language.passages import passages
-from memory.records import Fact, Idle, Memory, Relation
+from memory.records import Fact, Idle, Memory, Relation, StoreError
 from memory.schema import memories, vectors
 
 _FRESH = 6  # of a user's latest memories, which go first and which a search may wait for
+_PATIENCE = 10  # seconds
 _BATCH = 8
 _MOST_PASSAGES = 40
 _NEAR_MEMORIES, _RIVALS, _NEAR = 6, 3, 0.45  # the last is a cosine
@@ -54,22 +58,30 @@ class Drawing:
             self.woken.set()
         return count
 
-    async def catch_up(self, user: str | None = None, *, background: bool = False) -> None:
-        """Draw what this process has just stored, for one user or for all, in the order it was said."""
+    async def catch_up(self, user: str) -> None:
+        """Draw what this process has just stored. Whatever fails or takes long is left to the background."""
+        with suppress(AdapterError, StoreError, TimeoutError):
+            async with asyncio.timeout(_PATIENCE):
+                await self.run_fresh(user)
+
+    async def run_fresh(self, user: str | None, *, background: bool = False) -> None:
+        """For one user or for all, in the order it was said."""
         for each in [user] if user else [*self._fresh]:
             while fresh := self._fresh.get(each):
-                await self._draw(each, await self._database.read(each, _waiting, fresh[:1]), background)
-                self._fresh[each] = [i for i in self._fresh.get(each, ()) if i != fresh[0]]
+                try:
+                    await self._draw(each, await self._database.read(each, _waiting, fresh[:1]), background)
+                finally:  # the queue still has one that failed
+                    self._fresh[each] = [i for i in self._fresh.get(each, ()) if i != fresh[0]]
             self._fresh.pop(each, None)
 
     async def run(self, user: str | None = None) -> int:
         """Draw all that waits, the newest first, and count it. Cancelling keeps what was finished."""
-        await self.catch_up(user, background=True)
+        await self.run_fresh(user, background=True)
         queue, done = await self._database.read(EVERYONE, _queue, user), 0
         for owner, ids in queue.items():
             for batch in queries.batches(ids, _BATCH):
                 await self._idle()
-                await self.catch_up(user, background=True)
+                await self.run_fresh(user, background=True)
                 async with self._database.claim(f"draw {owner}") as ours:
                     if not ours:
                         break
@@ -84,13 +96,18 @@ class Drawing:
         found = await stating.draw(self._model, [sentences.told(memory) for memory in spoken], background)
         drawn = {memory.id: texts for memory, texts in zip(spoken, found, strict=True)}
         for memory in batch:
-            new, pieces = drawn.get(memory.id, []), passages(sentences.told(memory) or memory.text)[:_MOST_PASSAGES]
-            old = [fact.text for fact in known.get(memory.id, ())]
-            embedded = await asyncio.to_thread(finder.embed, [*pieces, *old, *new])
-            rivals = await self._database.read(user, self._rivals, memory, embedded[len(pieces) :]) if new else []
-            pairs = [(r.fact.text, new[r.place]) if r.is_earlier else (new[r.place], r.fact.text) for r in rivals]
-            relations = await stating.relate(self._model, pairs, background)
-            await self._database.write(user, _keep, memory, new, embedded, [*zip(rivals, relations, strict=True)])
+            texts = drawn.get(memory.id) or [fact.text for fact in known.get(memory.id, ())]
+            pieces = passages(sentences.told(memory) or memory.text)[:_MOST_PASSAGES]
+            embedded = await asyncio.to_thread(finder.embed, [*pieces, *texts])
+            while not await self._relate(user, memory, texts, embedded, background):
+                pass  # other facts were kept meanwhile, and may be rivals
+
+    async def _relate(self, user: str, memory: Memory, texts: list[str], embedded: Floats, background: bool) -> bool:
+        seen = await self._database.read(user, facts.newest_id)
+        rivals = await self._database.read(user, self._rivals, memory, embedded[-len(texts) :]) if texts else []
+        pairs = [(r.fact.text, texts[r.place]) if r.is_earlier else (texts[r.place], r.fact.text) for r in rivals]
+        ties = [*zip(rivals, await stating.relate(self._model, pairs, background), strict=True)]
+        return await self._database.write(user, _keep, memory, texts, embedded, ties, seen)
 
     def _rivals(self, scope: Scope, memory: Memory, embedded: Floats) -> list[_Rival]:
         """The same speaker's nearest facts: those said earlier that still stand, and any said later."""
@@ -103,9 +120,9 @@ class Drawing:
             }
         sources, theirs, candidates = queries.by_id(scope, near - {memory.id}), facts.of(scope, near), []
         for source_id, chunks in facts.vectors_of(scope, [i for i in sources if i in theirs]).items():
-            is_earlier = (sources[source_id].said_at, source_id) < (memory.said_at, memory.id)
+            is_earlier = _order(sources[source_id]) < _order(memory)
             for fact, vector in zip(theirs[source_id], chunks[-len(theirs[source_id]) :], strict=True):
-                if not is_earlier or (fact.stands and not memory.superseded_by):
+                if not is_earlier or (fact.stands and not (memory.superseded_by or sources[source_id].superseded_by)):
                     candidates.append((fact, is_earlier, embedded @ vector))
         return [
             _Rival(place, fact, is_earlier)
@@ -116,27 +133,39 @@ class Drawing:
 
 
 def _keep(
-    scope: Scope, memory: Memory, texts: list[str], embedded: Floats, ties: list[tuple[_Rival, Relation | None]]
-) -> None:
+    scope: Scope,
+    memory: Memory,
+    texts: list[str],
+    embedded: Floats,
+    ties: list[tuple[_Rival, Relation | None]],
+    seen: int,
+) -> bool:
+    """False if the user has facts newer than `seen`, and then nothing is written."""
     if not (_waiting(scope, [memory.id]) and queries.unchanged(scope, [memory])):
-        return  # drawn, forgotten or reworded while the model was writing
-    new = facts.add(scope, memory.id, texts)
+        return True  # drawn, forgotten or reworded while the model was writing
+    if texts and facts.newest_id(scope) > seen:
+        return False
+    own = facts.of(scope, [memory.id])[memory.id] or facts.add(scope, memory.id, texts)
     store.attach(scope, memory.id, finder.identity(), embedded)
     store.change(scope, [memory.id])
-    still = {fact.id for each in facts.of(scope, {rival.fact.memory_id for rival, _ in ties}).values() for fact in each}
     for rival, relation in ties:
-        if relation and rival.fact.id in still:
-            earlier, later = (rival.fact, new[rival.place]) if rival.is_earlier else (new[rival.place], rival.fact)
-            facts.tie(scope, earlier, relation, later)
-            _supersede_if_spent(scope, queries.one(scope, earlier.memory_id), later.memory_id)
+        earlier, later = (rival.fact, own[rival.place]) if rival.is_earlier else (own[rival.place], rival.fact)
+        for outdated in facts.tie(scope, earlier, relation, later) if relation else ():
+            _supersede_if_spent(scope, queries.one(scope, outdated))
+    return True
 
 
-def _supersede_if_spent(scope: Scope, memory: Memory, successor: int) -> None:
+def _order(memory: Memory) -> tuple[datetime, bool, int]:
+    """The wording from before an edit has the same time and a higher id."""
+    return memory.said_at, not memory.superseded_by, memory.id
+
+
+def _supersede_if_spent(scope: Scope, memory: Memory) -> None:
     held = facts.of(scope, [memory.id])[memory.id]
-    if any(fact.outdated for fact in held):
-        store.drop_derived(scope, [memory.id])
+    store.drop_derived(scope, [memory.id])
     if all(fact.outdated for fact in held) and not memory.superseded_by and len(memory.text) <= _LONGEST_REPLACED:
-        store.supersede(scope, [memory.id], successor)
+        successor = max((fact.memory_id for fact in facts.later(scope, held)), default=memory.id)
+        store.change(scope, [memory.id], superseded_by=successor)
 
 
 def _undrawn() -> ColumnElement[bool]:

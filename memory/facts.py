@@ -77,30 +77,57 @@ def add(scope: Scope, memory_id: int, texts: Sequence[str]) -> list[Fact]:
     return [Fact(scope.connection.execute(adding, {"text": text}).scalar_one(), memory_id, text) for text in texts]
 
 
-def tie(scope: Scope, earlier: Fact, relation: Relation, following: Fact) -> None:
-    """What outdates a fact outdates its repeats too. Nothing overrules a fact's being outdated."""
-    if not any(each.outdated for each in _where(scope, _FACT.id, [earlier.id])):
-        tying = update(drawn_facts).where(_FACT.id == earlier.id)
-        scope.connection.execute(tying.values(relation=relation, later_id=following.id))
-    for each in _where(scope, _FACT.later_id, [earlier.id]) if relation in OUTDATING else ():
-        if each.relation == "repeats":
-            tie(scope, each, relation, following)
+def newest_id(scope: Scope) -> int:
+    return scope.connection.scalar(select(func.max(_FACT.id)).where(_FACT.user_id == scope.user)) or 0
+
+
+def tie(scope: Scope, earlier: Fact, relation: Relation, following: Fact) -> set[int]:
+    """Returns the memories whose facts it outdated. Repeats are outdated together, and nothing overrules that."""
+    now = {fact.id: fact for fact in _where(scope, _FACT.id, [earlier.id, following.id])}
+    if len(now) < 2 or now[earlier.id].outdated:
+        return set()
+    later_id: int | None = following.id
+    if relation == "repeats" and (same := now[following.id]).relation in OUTDATING:
+        relation, later_id = same.relation, same.later_id
+    tied = step = [earlier]
+    while relation in OUTDATING and step:
+        step = [
+            fact for fact in _where(scope, _FACT.later_id, (each.id for each in step)) if fact.relation == "repeats"
+        ]
+        tied = tied + step
+    _set(scope, tied, relation, later_id)
+    return {fact.memory_id for fact in tied if relation in OUTDATING}
 
 
 def pass_on(scope: Scope, doomed: Collection[int], revive: bool) -> None:
-    """Before these memories go. What their facts outdated passes to the next in line, or else `revive`s or stays so."""
+    """Before these memories' facts go. What was tied to them passes to the next in line.
+
+    With none, an outdated fact stays so unless they `revive` it.
+    """
     going = {fact.id: fact for fact in _where(scope, _FACT.memory_id, doomed)}
-    for fact in _where(scope, _FACT.later_id, going):
+    for fact in (each for each in _where(scope, _FACT.later_id, going) if each.id not in going):
         last = going[fact.later_id or 0]
-        while last.later_id in going:
+        while last.later_id in going and not last.stands:
             last = going[last.later_id]
-        if fact.outdated and (last.outdated or revive):
-            heir = {"later_id": last.later_id} if last.outdated else {"relation": None, "later_id": None}
-            scope.connection.execute(update(drawn_facts).where(_FACT.id == fact.id).values(heir))
+        if not last.stands:
+            _set(scope, [fact], fact.relation, last.later_id)
+        elif fact.outdated and revive:
+            # Its memory was superseded for having no fact left, unless by something that none of them knows of.
+            successors = {each.memory_id for each in later(scope, of(scope, [fact.memory_id])[fact.memory_id])}
+            spent = update(memories).where(memories.c.id == fact.memory_id, memories.c.superseded_by.in_(successors))
+            scope.connection.execute(spent.values(superseded_by=None, revision=scope.revision))
+            _set(scope, [fact], None, None)
 
 
 def drop(scope: Scope, memory_id: int) -> None:
+    """For a memory that is reworded. Its new facts will outdate again whatever they should."""
+    pass_on(scope, [memory_id], revive=True)
     scope.connection.execute(delete(drawn_facts).where(_FACT.memory_id == memory_id))
+
+
+def _set(scope: Scope, facts: Iterable[Fact], relation: Relation | None, later_id: int | None) -> None:
+    tying = update(drawn_facts).where(_FACT.id.in_([fact.id for fact in facts]))
+    scope.connection.execute(tying.values(relation=relation, later_id=later_id))
 
 
 def _standing(scope: Scope, column: ColumnElement[int]) -> Select[int]:

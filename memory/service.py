@@ -201,7 +201,8 @@ class MemoryService(Browsing):
             raise InvalidInput(f"signals must be one or more of {', '.join(SIGNALS)}.")
         if set(signals) == {"latent"} and not self.clara:
             raise InvalidInput("The latent signal needs CLaRa: start the server with --clara.")
-        question = understand(await reading.standalone(self.model, drafts.storable(query), dialogue), timezone)
+        query = await reading.standalone(self.model, drafts.storable(query), [*map(drafts.storable, dialogue)])
+        question = understand(query, timezone)
         latent = await self._latents.of_query(question.text) if self._latents and "latent" in signals else None
         await self._catch_up(user)
         if not live:
@@ -230,8 +231,11 @@ class MemoryService(Browsing):
         asked = understand(drafts.storable(question), timezone)
         return await self.database.read(user, evidence.gather, self._indexes, asked, self._captures.unsaved(user))
 
-    async def draw(self, user: str) -> int:
-        """Draw the facts of every memory that waits for it, as a server does by itself. Says how many there were."""
+    async def draw(self, user: str, *, backlog: bool = True) -> int:
+        """Draw the facts of what was just stored and of the `backlog`, as a server does. Counts the backlog's."""
+        if not backlog:
+            await self._drawing.run_fresh(user)
+            return 0
         return await self._drawing.run(user)
 
     async def warm(self, user: str) -> None:

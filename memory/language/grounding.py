@@ -6,7 +6,9 @@ from memory import values
 from memory.words import terms
 
 _NUMBER = r"\d+(?:[.,:]\d+)*"
-_NEGATIVE = re.compile(rf"((?<![\w)])[-−]|\b(?i:minus|negative) )([$£€]?{_NUMBER})")
+_AMOUNT = re.compile(
+    rf"(?P<sign>(?<![\w)])[-−]|\b(?i:minus|negative) )?(?P<bare>(?:[$£€]|\b[A-Z])?(?P<digits>{_NUMBER}))"
+)
 _CAPITALISED = re.compile(r"\b[A-ZÀ-Þ]\w*")
 _NO_NAME = frozenset(
     terms("yes none nothing nobody nowhere never every twice half around near next behind inside last since")
@@ -22,12 +24,18 @@ def grounded(written: str, source: str, *, first_word: bool = True) -> bool:
 
 
 def signed(written: str, source: str) -> str:
-    """With the minus sign put back on any amount that has lost it."""
-    for sign, amount in set(_NEGATIVE.findall(source)):
-        always = source.count(amount) == source.count(sign + amount)
-        if always and not _NEGATIVE.search(written):
-            written = re.sub(rf"(?<![\d.,]){re.escape(amount)}(?!\d)", sign + amount, written)
-    return written
+    """With each amount's minus sign as the source has it, unless the source has it both ways."""
+    signs: dict[str, set[str]] = {}
+    for amount in _AMOUNT.finditer(source):
+        signs.setdefault(amount["digits"], set()).add(amount["sign"] or "")
+
+    def as_told(amount: re.Match[str]) -> str:
+        told = signs.get(amount["digits"], set())
+        if amount["sign"]:
+            return amount["bare"] if told == {""} else amount[0]
+        return min(told) + amount[0] if told and "" not in told else amount[0]
+
+    return _AMOUNT.sub(as_told, written)
 
 
 def _numbers(text: str) -> set[str]:

@@ -73,7 +73,8 @@ def _show(memory: Memory, timezone: str, as_json: bool = False, score: float | N
 
     if as_json:
         scored = {} if score is None else {"score": score}
-        click.echo(json.dumps(asdict(memory) | {"said_at": memory.said_at.isoformat()} | scored, ensure_ascii=False))
+        stored = {name: value for name, value in asdict(memory).items() if name != "facts"}
+        click.echo(json.dumps(stored | {"said_at": memory.said_at.isoformat()} | scored, ensure_ascii=False))
         return
     fields = [f"{memory.id:>6}", "" if score is None else f"{score:.2f}", f"{local(memory.said_at, timezone):%F}"]
     remarks = [
@@ -100,6 +101,7 @@ async def store(
     """Store TEXT, and print its id."""
     new = NewMemory(session_id=conversation, metadata={"tags": list(tags)} if tags else {}, **fields)
     click.echo((await memory.store(user, new)).id)
+    await memory.draw(user, backlog=False)
 
 
 @_operation
@@ -155,6 +157,7 @@ async def edit(
         raise click.UsageError("Give the new TEXT, --pin or --unpin.")
     durability = None if pin is None else "permanent" if pin else "standard"
     _show(await memory.edit(user, memory_id, text=text, durability=durability), timezone)
+    await memory.draw(user, backlog=False)
 
 
 @_operation

@@ -25,8 +25,9 @@ async def plan(memory: MemoryService, turn: Turn, reading: Reading) -> Plan | No
         return Plan(WHICH_PART, keep=turn.text)
     mended = [each for each in await in_play(memory, turn) if each.role == "user" and _restates(meant, each)][:1]
     plan = Plan(_read_back(meant, mended[0].text if mended else ""), keep=meant, corrects=True)
-    if mended == [turn.last_kept()] and reading.is_likely(Act.MISHEARD, privacy.SURE):
-        return replace(plan, erase=await privacy.erasure_of(memory, turn, mended, undo=True))
+    misheard = mended == [turn.last_kept()] and reading.is_likely(Act.MISHEARD, privacy.SURE)
+    if misheard and (erasure := await privacy.undoing(memory, turn, mended)):
+        return replace(plan, erase=erasure)
     return replace(plan, supersedes=tuple(each.id for each in mended))
 
 

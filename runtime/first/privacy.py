@@ -65,7 +65,7 @@ async def _request(memory: MemoryService, turn: Turn, reading: Reading) -> Plan 
             return ask_to_forget(await _described(memory, turn, reading.wording))
         case Act.FORGET | Act.SCRATCH:
             return await _take_back(memory, turn, reading)
-        case Act.YES if not (turn.open_question or turn.to_confirm) and len(terms(turn.text)) > 1:  # "Yes, delete it"
+        case Act.YES if _unasked_yes(turn):
             return Plan(f"{NOTHING_ERASED} Tell me what to forget, if you'd like to.", private=True)
         case Act.MISHEARD | Act.AMEND if turn.after_unkept and not turn.off_record:
             return Plan(NOT_KEPT, private=True)
@@ -84,6 +84,12 @@ async def erasure_of(memory: MemoryService, turn: Turn, named: Sequence[Memory],
     ids = [each.id for each in named]
     unsaved = [each for each in await memory.unsaved(turn.user) if each.id in ids]
     return _with_unsaved(await memory.erasure(turn.user, ids, undo=undo), unsaved)
+
+
+async def undoing(memory: MemoryService, turn: Turn, named: Sequence[Memory]) -> Erasure | None:
+    """What taking back the last line would erase unasked. None if that line only repeated an older memory."""
+    erasure = await erasure_of(memory, turn, named, undo=True)
+    return erasure if all(turn.now - each.said_at < JUST_NOW for each in erasure.asked) else None
 
 
 def ask_to_forget(erasure: Erasure) -> Plan:
@@ -122,10 +128,16 @@ async def _take_back(memory: MemoryService, turn: Turn, reading: Reading) -> Pla
     named = await in_play(memory, turn)
     if turn.off_record and not named:
         return Plan(OFF, private=True)
-    if named and named == _just_said(turn) and reading.is_likely(Act.SCRATCH, SURE):
-        erasure = await erasure_of(memory, turn, named, undo=True)
+    sure = named and named == _just_said(turn) and reading.is_likely(Act.SCRATCH, SURE)
+    if sure and (erasure := await undoing(memory, turn, named)):
         return Plan("Done. I've forgotten what you just said.", erase=erasure, private=True)
     return ask_to_forget(await erasure_of(memory, turn, named))
+
+
+def _unasked_yes(turn: Turn) -> bool:
+    """ "Yes, delete it" with no question open, or any yes that cut in before the question."""
+    cut_in = turn.after_unkept and not turn.off_record
+    return not turn.to_confirm and (cut_in or (not turn.open_question and len(terms(turn.text)) > 1))
 
 
 def _just_said(turn: Turn) -> list[Memory]:
