@@ -90,7 +90,7 @@ class _Network:
             logits = np.stack([np.asarray(step).ravel() for step in result.logits[0]])
             chances = np.exp(logits - logits.max(1, keepdims=True))
             chances /= chances.sum(1, keepdims=True)
-            text = self._tokenizer.decode([self._tokenizer.token_to_id(token) for token in result.hypotheses[0]])
+            text = self._tokenizer.decode([self._tokenizer.token_to_id(token) or 0 for token in result.hypotheses[0]])
             opening = {label: float(chances[0, first]) for label, first in firsts.items()}
             written.append(Written(spelling.restore(text, prompt), opening, float(chances.max(1).min())))
         return written

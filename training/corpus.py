@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 DATA = Path(__file__).parent / "data"
@@ -38,14 +38,14 @@ class Turn:
 @dataclass
 class Life:
     turns: list[Turn] = field(default_factory=list)
+    has_all_facts: bool = True
 
     @property
     def facts(self) -> dict[str, Fact]:
         return {fact.name: fact for turn in self.turns for fact in turn.facts}
 
     @property
-    def fully_marked(self) -> bool:
-        """Lives with no reactions have no wordings either, and only some of their facts."""
+    def has_reactions(self) -> bool:
         return any(turn.reply for turn in self.turns if not turn.asks)
 
 
@@ -59,8 +59,12 @@ class Act:
 
 
 def lives(held_out: bool) -> list[Life]:
-    texts = (text for path in sorted(DATA.glob("lives/*.txt")) for text in path.read_text("utf-8").split("==="))
-    found = [parse(text) for text in texts if text.strip()]
+    found = [
+        replace(parse(text), has_all_facts=not path.name.startswith("first-"))
+        for path in sorted(DATA.glob("lives/*.txt"))
+        for text in path.read_text("utf-8").split("===")
+        if text.strip()
+    ]
     return [life for life in found if _is_held_out(life.turns[0].text) == held_out]
 
 

@@ -33,12 +33,12 @@ class Example:
 def examples(held_out: bool, random: Random) -> list[Example]:
     """Each call chooses the context and the distractors anew."""
     lives, heard = corpus.lives(held_out), corpus.heard()
-    marked = [life for life in lives if life.fully_marked]
+    marked = [life for life in lives if life.has_reactions]
     exchanges = [(turn.text, _reply_to(turn)) for life in marked for turn in life.turns]
     return [
         *(_read(act, exchanges, heard, random) for act in corpus.acts(held_out)),
         *(example for life in marked for example in _read_life(life, heard, random)),
-        *(example for life in marked for example in _draw(life, random)),
+        *(example for life in lives if life.has_all_facts for example in _draw(life, random)),
         *(example for life in lives for example in _relate(life, random)),
         *(example for life in lives for example in _answer(life, heard, random)),
         *(Example("relate", jobs.relate(*pair), relation) for relation, *pair in corpus.pairs(held_out)),

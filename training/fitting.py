@@ -20,16 +20,15 @@ _CORES = min(os.cpu_count() or 1, 4)  # with more, updates grow too stale
 Losses = Callable[[slice], Iterator[torch.Tensor]]  # one pass over that share of the batches
 
 
-def adapted(model: PreTrainedModel, rank: int, modules: list[str], start: Path | None) -> PeftModel:
+def adapted(base: PreTrainedModel, rank: int, modules: list[str], start: Path | None) -> PeftModel:
     """Alpha equals the rank, so that merging is `weight + B @ A` and the file needs no settings beside it."""
     torch.set_num_threads(1)
     config = LoraConfig(r=rank, lora_alpha=rank, target_modules=modules)
-    model = get_peft_model(model.to(DEVICE, torch.bfloat16), config)
-    assert isinstance(model, PeftModel)
+    model = get_peft_model(base.to(DEVICE, torch.bfloat16), config)
     if start:
         set_peft_model_state_dict(model, load_file(start))
     for module in model.modules():  # or peft would copy every input to float32, only for autocast to copy it back
-        module.cast_input_dtype_enabled = False  # type: ignore[assignment]
+        module.cast_input_dtype_enabled = False
     return model.eval()  # dropout costs a CPU more than it gives in so few passes
 
 
