@@ -214,6 +214,16 @@ async def test_a_request_to_forget_is_obeyed_once_it_is_heard_rightly(server):
     assert b"48213" not in server.on_disk()
 
 
+async def test_a_mishearing_is_erased_and_a_second_thought_is_kept_as_history(server):
+    await talk(server, CODE, ("No, I said 48214.", read_as("My safe code is 48214.", misheard=1)))
+    assert b"48213" not in server.on_disk()
+    await talk(server, "The party is on Monday.", ("No wait, Friday.", read_as("The party is on Friday.", amend=1)))
+    told = {
+        each.text: bool(each.superseded_by) async for each, _ in server.memory.everything(USER) if each.role == "user"
+    }
+    assert told == {"My safe code is 48214.": False, "The party is on Monday.": True, "The party is on Friday.": False}
+
+
 async def test_a_correction_of_a_private_turn_is_private(server):
     await talk(server, (SECRET, read_as(private=1)), ("No, I said 73926.", read_as(misheard=1)))
     assert b"73926" not in server.on_disk()
