@@ -16,6 +16,11 @@ async def test_a_change_replaces_its_fact_and_no_other(memory):
     assert await stored(memory) == [job.text, dog.text, birch.text]
 
 
+async def test_a_move_replaces_the_old_home(memory):
+    await tell_all(memory, "I live in Leeds.", "I live in Porto now.")
+    assert await believed(memory, "Leeds", "Porto") == ["Porto"]
+
+
 async def test_an_ending_finds_its_fact_among_others(memory):
     told = await tell_all(memory, "I have a motorbike.", "I have a cat.", "I've sold my motorbike.")
     await memory.draw("u")
@@ -33,12 +38,12 @@ async def test_a_repeat_in_other_words_is_one_fact_that_cites_both(memory):
 
 
 async def test_only_the_outdated_part_gives_way(memory):
-    old, new = await settle(memory, "I live in Leeds and I keep bees.", "I live in Porto now.")
+    old, new = await settle(memory, "I work at Alder. I keep bees.", "I work at Birch now.")
     assert (await memory.get("u", old.id)).superseded_by is None
-    assert await believed(memory, "Leeds", "bees", "Porto") == ["bees", "Porto"]
-    assert "Leeds" not in " ".join(await recalled(memory, "Where do I live?", facts_only=True, min_score=0))
+    assert await believed(memory, "Alder", "bees", "Birch") == ["bees", "Birch"]
+    assert "Alder" not in " ".join(await recalled(memory, "Where do I work?", facts_only=True, min_score=0))
     assert "bees" in (await recalled(memory, "Do I keep bees?", facts_only=True))[0]
-    hits = await memory.recall("u", "Where do I live?")
+    hits = await memory.recall("u", "Where do I work?")
     assert hits[0].memory == new
     [marked] = [line for line in (await memory.context("u", hits)).splitlines() if "outdated" in line]
     assert old.text in marked
@@ -46,37 +51,37 @@ async def test_only_the_outdated_part_gives_way(memory):
 
 @pytest.mark.parametrize("apart", [False, True])
 async def test_the_date_decides_and_not_the_order_of_arrival(memory, apart):
-    for text, year in (("I live in Porto now.", 2024), ("I live in Leeds.", 2020)):
+    for text, year in (("I work at Birch now.", 2024), ("I work at Alder.", 2020)):
         await memory.store_many("u", [NewMemory(text, said_at=datetime(year, 1, 1, tzinfo=UTC))])
         if apart:
             await memory.draw("u")
-    assert await believed(memory, "Leeds", "Porto") == ["Porto"]
-    assert await recalled(memory, "Where do I live?", facts_only=True) == ["I live in Porto now."]
+    assert await believed(memory, "Alder", "Birch") == ["Birch"]
+    assert await recalled(memory, "Where do I work?", facts_only=True) == ["I work at Birch now."]
 
 
-@pytest.mark.parametrize("first", ["I live in Leeds.", "I live in Leeds and I keep bees."])
+@pytest.mark.parametrize("first", ["I work at Alder.", "I work at Alder. I keep bees."])
 async def test_an_outdated_thing_that_is_said_again_is_current(memory, first):
-    old, _, again = await tell_all(memory, first, "I live in Porto now.", first)
+    old, _, again = await tell_all(memory, first, "I work at Birch now.", first)
     assert again.id != old.id
-    assert await believed(memory, "Leeds", "Porto") == ["Leeds"]
-    found = await recalled(memory, "Where do I live?", facts_only=True)
+    assert await believed(memory, "Alder", "Birch") == ["Alder"]
+    found = await recalled(memory, "Where do I work?", facts_only=True)
     assert first in found
-    assert "Porto" not in " ".join(found)
+    assert "Birch" not in " ".join(found)
 
 
 @pytest.mark.parametrize("other", [{"role": "assistant"}, {"role": "document"}, {"metadata": {"speaker": "Ana"}}])
 async def test_someone_elses_words_replace_nothing(memory, other):
-    mine = await tell(memory, "I live in Leeds.")
-    await settle(memory, "I live in Porto now.", **other)
+    mine = await tell(memory, "I work at Alder.")
+    await settle(memory, "I work at Birch now.", **other)
     assert (await memory.get("u", mine.id)).superseded_by is None
-    assert await believed(memory, "Leeds") == ["Leeds"]
+    assert await believed(memory, "Alder") == ["Alder"]
 
 
 async def test_another_users_change_replaces_nothing(memory):
-    await settle(memory, "I live in Leeds.")
-    await settle(memory, "I live in Porto now.", user="other")
-    assert await believed(memory, "Leeds", "Porto") == ["Leeds"]
-    assert await believed(memory, "Leeds", "Porto", user="other") == ["Porto"]
+    await settle(memory, "I work at Alder.")
+    await settle(memory, "I work at Birch now.", user="other")
+    assert await believed(memory, "Alder", "Birch") == ["Alder"]
+    assert await believed(memory, "Alder", "Birch", user="other") == ["Birch"]
 
 
 async def test_supersedes_names_the_callers_own_memories_only(memory):

@@ -14,7 +14,7 @@ from memory.records import Exchange, NewMemory
 from memory.service import MemoryService
 from tests.memory.telling import believed, on_disk, recalled, settle, tell, tell_all
 
-LEEDS, PORTO, DOG = "I live in Leeds.", "I live in Porto now.", "My dog is called Biscuit."
+ALDER, BIRCH, DOG = "I work at Alder.", "I work at Birch now.", "My dog is called Biscuit."
 
 
 async def pending(memory, user="u"):
@@ -28,13 +28,13 @@ async def shown(memory, question, user="u"):
 async def test_pending_counts_what_waits_and_a_restart_loses_none_of_it(tmp_path):
     async with MemoryService.open(tmp_path) as memory:
         await tell_all(memory, DOG, "Is my car red?")
-        await memory.store_many("u", [NewMemory(LEEDS)])
+        await memory.store_many("u", [NewMemory(ALDER)])
         await tell(memory, "I keep bees.", user="other")
     async with MemoryService.open(tmp_path) as memory:
         assert (await pending(memory), await memory.facts("u")) == (2, (0, []))
         assert [await memory.draw("u"), await memory.draw("u")] == [2, 0]
         assert (await pending(memory), await pending(memory, "other")) == (0, 1)
-        assert await believed(memory, "Biscuit", "Leeds", "bees") == ["Biscuit", "Leeds"]
+        assert await believed(memory, "Biscuit", "Alder", "bees") == ["Biscuit", "Alder"]
 
 
 async def test_a_server_draws_by_itself_once_no_turn_is_live(tmp_path):
@@ -57,15 +57,15 @@ async def test_a_search_draws_what_was_just_stored_unless_a_turn_waits(memory):
 
 
 async def test_evidence_has_the_words_before_drawing_and_marks_the_old_ones_after(memory):
-    assert await shown(memory, "Where do I live?") == []
-    await tell_all(memory, LEEDS, "Where do I live?")
-    held = memory.hold("u", Exchange("c", PORTO))
-    assert (await shown(memory, "Where do I live?"), await pending(memory)) == ([LEEDS, PORTO], 1)
-    assert await shown(memory, "Where do I live?", "other") == []
-    await memory.capture_said(held, Exchange("c", PORTO))
-    assert await shown(memory, "Where do I live?") == [LEEDS, PORTO]
+    assert await shown(memory, "Where do I work?") == []
+    await tell_all(memory, ALDER, "Where do I work?")
+    held = memory.hold("u", Exchange("c", BIRCH))
+    assert (await shown(memory, "Where do I work?"), await pending(memory)) == ([ALDER, BIRCH], 1)
+    assert await shown(memory, "Where do I work?", "other") == []
+    await memory.capture_said(held, Exchange("c", BIRCH))
+    assert await shown(memory, "Where do I work?") == [ALDER, BIRCH]
     await memory.draw("u")
-    assert await shown(memory, "Where do I live?") == [f"(old) {LEEDS}", PORTO]
+    assert await shown(memory, "Where do I work?") == [f"(old) {ALDER}", BIRCH]
 
 
 async def test_evidence_reaches_the_start_of_an_import_that_is_not_drawn_yet(memory):
@@ -92,14 +92,14 @@ async def test_what_changes_while_the_model_writes_is_not_written_back(memory, m
 
 async def test_a_rival_that_is_forgotten_while_the_model_compares_costs_no_fact(memory):
     async def interrupted(*arguments):
-        await memory.forget("u", [leeds.id])
+        await memory.forget("u", [alder.id])
         return await relate(*arguments)
 
-    [leeds], relate = await settle(memory, LEEDS), stating.relate
+    [alder], relate = await settle(memory, ALDER), stating.relate
     with patch.object(stating, "relate", interrupted):
-        await settle(memory, PORTO)
-    assert await believed(memory, "Leeds", "Porto") == ["Porto"]
-    assert b"leeds" not in on_disk(memory)
+        await settle(memory, BIRCH)
+    assert await believed(memory, "Alder", "Birch") == ["Birch"]
+    assert b"alder" not in on_disk(memory)
 
 
 async def test_a_memory_that_several_draw_at_once_has_each_fact_once(memory):
@@ -113,22 +113,22 @@ async def test_two_servers_that_draw_at_once_still_find_the_change(memory):
     async def overtaken(*arguments):
         """The second server has its turn between the first one's reading and its writing."""
         if not overtaking:
-            overtaking.append(asyncio.create_task(other.recall("u", "Where do I live?")))
+            overtaking.append(asyncio.create_task(other.recall("u", "Where do I work?")))
             await asyncio.wait(overtaking, timeout=10)
         return await relate(*arguments)
 
     overtaking, relate = [], stating.relate
     async with MemoryService.open(memory.data) as other:
-        await tell(memory, LEEDS)
-        await tell(other, PORTO)
+        await tell(memory, ALDER)
+        await tell(other, BIRCH)
         with patch.object(stating, "relate", overtaken):
             await memory.draw("u")
             await overtaking[0]
-    assert await believed(memory, "Leeds", "Porto") == ["Porto"]
+    assert await believed(memory, "Alder", "Birch") == ["Birch"]
 
 
 async def test_a_reindex_keeps_the_facts_and_their_ties(memory):
-    await settle(memory, "I live in Leeds and I keep bees.", PORTO)
+    await settle(memory, "I work at Alder. I keep bees.", BIRCH)
     before = await memory.facts_of("u", [1, 2])
     await memory.reindex("u")
     await memory.draw("u")
@@ -137,10 +137,10 @@ async def test_a_reindex_keeps_the_facts_and_their_ties(memory):
 
 
 async def test_a_change_told_just_after_a_reindex_is_found(memory):
-    await settle(memory, LEEDS)
+    await settle(memory, ALDER)
     await memory.reindex("u")
-    await tell(memory, PORTO)
-    assert await believed(memory, "Leeds", "Porto") == ["Porto"]
+    await tell(memory, BIRCH)
+    assert await believed(memory, "Alder", "Birch") == ["Birch"]
 
 
 async def test_a_failing_model_costs_neither_the_memory_nor_its_recall(memory):

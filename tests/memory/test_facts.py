@@ -9,7 +9,7 @@ from memory.records import Exchange, NewMemory
 from memory.sleep import Author
 from tests.memory.telling import believed, expire, on_disk, recalled, settle, stored, tell
 
-LEEDS, BOTH, PORTO = "I live in Leeds.", "I live in Leeds and I keep bees.", "I live in Porto now."
+ALDER, BOTH, BIRCH = "I work at Alder.", "I work at Alder. I keep bees.", "I work at Birch now."
 
 
 async def undo(memory, told):
@@ -63,11 +63,21 @@ async def test_a_line_cut_from_a_note_takes_its_fact_and_leaves_the_others(memor
 
 
 async def test_an_old_wording_never_outdates_its_edit(memory):
-    [home] = await settle(memory, PORTO)
-    for city in ("Braga", "Lisbon"):
-        await memory.edit("u", home.id, text=f"I live in {city} now.")
-        assert await believed(memory, "Porto", "Braga", "Lisbon") == [city]
-        assert (await memory.get("u", home.id)).superseded_by is None
+    [job] = await settle(memory, BIRCH)
+    for firm in ("Cedar", "Rowan"):
+        await memory.edit("u", job.id, text=f"I work at {firm} now.")
+        assert await believed(memory, "Birch", "Cedar", "Rowan") == [firm]
+        assert (await memory.get("u", job.id)).superseded_by is None
+
+
+async def test_a_change_that_was_edited_away_outdates_nothing_even_when_drawn_again(memory):
+    alder, birch = await settle(memory, ALDER, BIRCH)
+    await memory.edit("u", birch.id, text="I keep bees.")
+    assert await believed(memory, "Alder", "Birch") == ["Alder"]
+    await memory.reindex("u")
+    between = [NewMemory(f"Parcel {n} arrived.", "document", said_at=alder.said_at) for n in range(8)]
+    await memory.store_many("u", between)  # so that the later is drawn first, in a batch of its own
+    assert await believed(memory, "Alder", "Birch") == ["Alder"]
 
 
 async def test_a_change_outdates_every_telling(memory):
@@ -77,61 +87,61 @@ async def test_a_change_outdates_every_telling(memory):
     assert set((await memory.erasure("u", [change.id])).ids) == {change.id, *(one.id for one in tellings)}
 
 
-@pytest.mark.parametrize("first", [LEEDS, BOTH])
+@pytest.mark.parametrize("first", [ALDER, BOTH])
 async def test_a_fact_stays_outdated_when_its_successor_is_forgotten(memory, first):
-    _, porto = await settle(memory, first, PORTO)
-    await memory.forget("u", [porto.id])
+    _, birch = await settle(memory, first, BIRCH)
+    await memory.forget("u", [birch.id])
     assert await stored(memory) == [first]
-    assert await believed(memory, "Leeds", "Porto", "bees") == ["bees"] * (first == BOTH)
-    assert "Leeds" not in " ".join(await recalled(memory, "Where do I live?", facts_only=True, min_score=0))
-    assert "Leeds" not in " ".join(map(str, await memory.evidence("u", "Where do I live?")))
-    assert b"porto" not in on_disk(memory)
+    assert await believed(memory, "Alder", "Birch", "bees") == ["bees"] * (first == BOTH)
+    assert "Alder" not in " ".join(await recalled(memory, "Where do I work?", facts_only=True, min_score=0))
+    assert "Alder" not in " ".join(map(str, await memory.evidence("u", "Where do I work?")))
+    assert b"birch" not in on_disk(memory)
 
 
-@pytest.mark.parametrize("first", [LEEDS, BOTH])
+@pytest.mark.parametrize("first", [ALDER, BOTH])
 @pytest.mark.parametrize("take_back", [undo, expire])
 async def test_a_fact_revives_when_its_successor_is_undone_or_expires(memory, first, take_back):
-    _, porto = await settle(memory, first, PORTO)
-    assert await believed(memory, "Leeds", "Porto") == ["Porto"]
-    await take_back(memory, porto)
-    assert await believed(memory, "Leeds", "Porto") == ["Leeds"]
-    assert await recalled(memory, "Where do I live?", facts_only=True) == [first]
-    assert b"porto" not in on_disk(memory)
+    _, birch = await settle(memory, first, BIRCH)
+    assert await believed(memory, "Alder", "Birch") == ["Birch"]
+    await take_back(memory, birch)
+    assert await believed(memory, "Alder", "Birch") == ["Alder"]
+    assert await recalled(memory, "Where do I work?", facts_only=True) == [first]
+    assert b"birch" not in on_disk(memory)
 
 
 async def test_one_part_revives_though_the_other_has_changed_since(memory):
-    told = await settle(memory, "I live in Leeds and I work at Alder.", PORTO, "I work at Birch now.")
-    assert await believed(memory, "Leeds", "Alder") == []
+    told = await settle(memory, "I work at Alder. My gate code is 4471.", BIRCH, "My gate code has changed to 9902.")
+    assert await believed(memory, "Alder", "4471") == []
     await undo(memory, told[1])
-    assert await believed(memory, "Leeds", "Porto", "Alder", "Birch") == ["Leeds", "Birch"]
+    assert await believed(memory, "Alder", "Birch", "4471", "9902") == ["Alder", "9902"]
 
 
 async def test_an_edited_change_still_gives_back_what_it_replaced(memory):
-    _, porto = await settle(memory, LEEDS, PORTO)
-    await memory.edit("u", porto.id, text="I live in Braga now.")
-    assert await believed(memory, "Leeds", "Porto", "Braga") == ["Braga"]
-    await undo(memory, porto)
-    assert await believed(memory, "Leeds", "Porto", "Braga") == ["Leeds"]
+    _, birch = await settle(memory, ALDER, BIRCH)
+    await memory.edit("u", birch.id, text="I work at Cedar now.")
+    assert await believed(memory, "Alder", "Birch", "Cedar") == ["Cedar"]
+    await undo(memory, birch)
+    assert await believed(memory, "Alder", "Birch", "Cedar") == ["Alder"]
 
 
 async def test_sleep_quotes_no_outdated_part(memory):
     await settle(memory, BOTH, "My dog is called Biscuit.", session_id="a")
-    for said, quoted in (((), True), ((PORTO,), False)):
+    for said, quoted in (((), True), ((BIRCH,), False)):
         await settle(memory, *said)
         await memory.sleep.run("u", Author())
         derived = " ".join(one.text for one in (await memory.page("u"))[1] if one.role == "derived")
-        assert ("Leeds" in derived, "bees" in derived) == (quoted, True)
+        assert ("Alder" in derived, "bees" in derived) == (quoted, True)
 
 
 async def test_an_export_has_the_current_facts_and_its_import_draws_them_again(memory):
-    await settle(memory, BOTH, PORTO)
+    await settle(memory, BOTH, BIRCH)
     current = [belief.fact.text for belief in reversed((await memory.facts("u"))[1])]
     lines = "".join([piece async for piece in export.json_lines(memory.everything("u"))]).splitlines()
     assert [json.loads(line)["facts"] for line in lines] == [[text] for text in current]
     page = "".join([piece async for piece in export.markdown(memory.everything("u"))])
     assert [line[4:] for line in page.splitlines() if line.startswith("  - ")] == current
     await memory.store_many("copy", [new async for _, new in memory.everything("u")])
-    assert await believed(memory, "Leeds", "bees", "Porto", user="copy") == ["bees", "Porto"]
+    assert await believed(memory, "Alder", "bees", "Birch", user="copy") == ["bees", "Birch"]
 
 
 async def test_a_long_message_is_drawn_to_its_end(memory):

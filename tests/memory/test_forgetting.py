@@ -49,23 +49,23 @@ async def test_a_line_goes_with_the_memory_that_it_made_however_it_was_worded(me
 
 
 async def test_an_earlier_version_stays_outdated_even_through_an_export(memory):
-    leeds, york, porto = await settle(memory, "I live in Leeds.", "I live in York now.", "I live in Porto now.")
-    await memory.forget("u", [york.id])
-    assert (await memory.get("u", leeds.id)).superseded_by == porto.id
-    await memory.forget("u", [porto.id])
+    alder, rowan, birch = await settle(memory, "I work at Alder.", "I work at Rowan now.", "I work at Birch now.")
+    await memory.forget("u", [rowan.id])
+    assert (await memory.get("u", alder.id)).superseded_by == birch.id
+    await memory.forget("u", [birch.id])
     await memory.store_many("copy", [new async for _, new in memory.everything("u")])
     for user in ("u", "copy"):
         await memory.draw(user)
         assert await memory.facts(user) == (0, [])
-        assert await stored(memory, user) == [leeds.text]
-        assert await recalled(memory, "Where do I live?", user, facts_only=True) == []
+        assert await stored(memory, user) == [alder.text]
+        assert await recalled(memory, "Where do I work?", user, facts_only=True) == []
 
 
 async def test_only_undoing_revives_an_earlier_version(memory):
-    leeds, york = await settle(memory, "I live in Leeds.", "I live in York now.")
-    assert (await memory.erasure("u", [york.id])).ids == (york.id, leeds.id)
-    assert (await memory.erase("u", await memory.erasure("u", [york.id], undo=True))).ids == (york.id,)
-    assert await recalled(memory, "Where do I live?", facts_only=True) == [leeds.text]
+    alder, rowan = await settle(memory, "I work at Alder.", "I work at Rowan now.")
+    assert (await memory.erasure("u", [rowan.id])).ids == (rowan.id, alder.id)
+    assert (await memory.erase("u", await memory.erasure("u", [rowan.id], undo=True))).ids == (rowan.id,)
+    assert await recalled(memory, "Where do I work?", facts_only=True) == [alder.text]
 
 
 @pytest.mark.parametrize(

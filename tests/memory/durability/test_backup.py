@@ -134,14 +134,14 @@ async def test_what_was_forgotten_or_revoked_since_stays_so_unless_asked_for(sto
 
 async def test_what_expired_since_the_backup_gives_back_what_it_replaced(file_store, tmp_path):
     async with MemoryService.open(*file_store) as memory:
-        home, away = await settle(memory, "I live in Leeds.", "I live in York now.")
-        assert await believed(memory, "Leeds", "York") == ["York"]
+        job, away = await settle(memory, "I work at Alder.", "I work at Rowan now.")
+        assert await believed(memory, "Alder", "Rowan") == ["Rowan"]
         await run_out(memory, away)
         backup = await backed_up(file_store, tmp_path / "backups")
         await memory.sleep.expire()
         await file_store.run("restore", backup, "--force")
-        assert await recalled(memory, "Where do I live?", facts_only=True) == [home.text]
-        assert await believed(memory, "Leeds", "York") == ["Leeds"]
+        assert await recalled(memory, "Where do I work?", facts_only=True) == [job.text]
+        assert await believed(memory, "Alder", "Rowan") == ["Alder"]
 
 
 async def test_what_another_store_forgot_takes_nothing_that_only_shares_its_id(store, file_store, tmp_path):
