@@ -43,7 +43,7 @@ def test_the_confirmation_counts_and_lists_what_goes_and_every_tab_drops_those_r
 
 def test_an_earlier_version_is_listed_and_goes_too(typist):
     typist.ask("I work at Tesco.")
-    typist.ask("I work at Boots now.")
+    typist.store("I work at Boots now.")
     typist.wait_for(lambda: any(each["superseded_by"] for each in typist.call("memories")["memories"]))
     typist.page.get_by_role("link", name="Memory", exact=True).click()
     form = ask_to_forget(typist, "I work at Boots now.")

@@ -141,4 +141,5 @@ def test_a_bad_list_is_named():
 
 def test_the_recipe(plugged, capsys):
     exec(recipe("home-assistant.md", "Checking the port", plugged.url).replace("10700", str(plugged.wyoming_port)), {})
-    assert "Miso" in capsys.readouterr().out
+    assert capsys.readouterr().out.strip()
+    assert eventually(lambda: "My cat is called Miso." in plugged.memories("home"))
