@@ -67,16 +67,16 @@ async def test_health_stats_and_classify(client):
 async def test_facts_are_listed_with_their_sources_and_go_with_them(client):
     said = "2026-06-01T21:00:00-05:00"
     guest = await store(client, "I keep bees.", metadata={"timestamp": said, "speaker": "Ana"})
-    _, porto = await store_drawn(client, "I live in Leeds.", "I live in Porto now.")
+    _, birch = await store_drawn(client, "I work at Alder.", "I work at Birch now.")
     page = await call(client, "GET", "/facts")
-    home, bees = page["facts"]
-    assert (page["total"], "Porto" in home["text"], "bees" in bees["text"]) == (2, True, True)
-    assert [[source["id"] for source in fact["memories"]] for fact in (home, bees)] == [[porto], [guest]]
-    assert (home["speaker"], bees["speaker"], bees["timestamp"]) == (None, "Ana", said)
+    job, bees = page["facts"]
+    assert (page["total"], "Birch" in job["text"], "bees" in bees["text"]) == (2, True, True)
+    assert [[source["id"] for source in fact["memories"]] for fact in (job, bees)] == [[birch], [guest]]
+    assert (job["speaker"], bees["speaker"], bees["timestamp"]) == (None, "Ana", said)
     assert await call(client, "GET", "/facts", limit=1, offset=1) == page | {"offset": 1, "limit": 1, "facts": [bees]}
     assert (await call(client, "GET", "/facts", offset=10**30))["facts"] == []
     assert (await client.get("/facts?limit=-1")).status_code == 422
-    await call(client, "DELETE", f"/memories/{porto}")
+    await call(client, "DELETE", f"/memories/{birch}")
     assert (await call(client, "GET", "/facts"))["facts"] == [bees]
 
 

@@ -33,10 +33,10 @@ def test_every_operation(tmp_path):
 
 
 async def test_a_fact_that_comes_back_is_current_though_no_server_ran(tmp_path):
-    for text in ("I live in Leeds.", "I live in Porto now.", "I live in Leeds."):
+    for text in ("I work at Alder.", "I work at Birch now.", "I work at Alder."):
         await asyncio.to_thread(CliRunner().invoke, main, ["memory", "store", text, "--data", str(tmp_path)])
     async with MemoryService.open(tmp_path) as memory:
-        assert await believed(memory, "Leeds", "Porto", user="default") == ["Leeds"]
+        assert await believed(memory, "Alder", "Birch", user="default") == ["Alder"]
 
 
 def test_forget_lists_and_counts_all_that_will_go(tmp_path):
