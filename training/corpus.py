@@ -38,15 +38,11 @@ class Turn:
 @dataclass
 class Life:
     turns: list[Turn] = field(default_factory=list)
-    has_all_facts: bool = True
+    fully_marked: bool = True
 
     @property
     def facts(self) -> dict[str, Fact]:
         return {fact.name: fact for turn in self.turns for fact in turn.facts}
-
-    @property
-    def has_reactions(self) -> bool:
-        return any(turn.reply for turn in self.turns if not turn.asks)
 
 
 @dataclass(frozen=True)
@@ -60,7 +56,7 @@ class Act:
 
 def lives(held_out: bool) -> list[Life]:
     found = [
-        replace(parse(text), has_all_facts=not path.name.startswith("first-"))
+        replace(parse(text), fully_marked=not path.name.startswith("first-"))
         for path in sorted(DATA.glob("lives/*.txt"))
         for text in path.read_text("utf-8").split("===")
         if text.strip()

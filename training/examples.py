@@ -17,7 +17,7 @@ from training.corpus import Act, Fact, Life, Turn
 
 _WITHHELD = 0.14  # of the answerable questions are also asked with their evidence taken away
 _MARKED, _MISMARKED = 0.65, 0.02  # serving misses some changes, and wrongly finds a few
-_READ_FROM_LIVES = 0.55  # they would drown the rarer acts
+_READ_FROM_LIVES = 0.3  # of the turns with only an act to learn, which would drown the rarer acts
 
 
 @dataclass(frozen=True)
@@ -33,12 +33,12 @@ class Example:
 def examples(held_out: bool, random: Random) -> list[Example]:
     """Each call chooses the context and the distractors anew."""
     lives, heard = corpus.lives(held_out), corpus.heard()
-    marked = [life for life in lives if life.has_reactions]
+    marked = [life for life in lives if life.fully_marked]
     exchanges = [(turn.text, _reply_to(turn)) for life in marked for turn in life.turns]
     return [
         *(_read(act, exchanges, heard, random) for act in corpus.acts(held_out)),
         *(example for life in marked for example in _read_life(life, heard, random)),
-        *(example for life in lives if life.has_all_facts for example in _draw(life, random)),
+        *(example for life in marked for example in _draw(life, random)),
         *(example for life in lives for example in _relate(life, random)),
         *(example for life in lives for example in _answer(life, heard, random)),
         *(Example("relate", jobs.relate(*pair), relation) for relation, *pair in corpus.pairs(held_out)),
@@ -58,13 +58,13 @@ def _read(act: Act, exchanges: Sequence[tuple[str, str]], heard: Mapping[str, st
 
 def _read_life(life: Life, heard: Mapping[str, str], random: Random) -> Iterator[Example]:
     for before, turn in zip([None, *life.turns], life.turns, strict=False):
-        if turn.asks and not turn.wording and random.random() > _READ_FROM_LIVES:
+        if not (turn.wording or (turn.reply and not turn.asks)) and random.random() > _READ_FROM_LIVES:
             continue
         context = (before.text, _reply_to(before)) if before and not turn.opens_call else ()
         output = ("ask" if turn.asks else "tell") + (f"{jobs.WORDING} {turn.wording}" if turn.wording else "")
-        reaction = "" if turn.asks else f"{jobs.REACTION} {turn.reply}"
+        reaction = f"{jobs.REACTION} {turn.reply}" if turn.reply and not turn.asks else ""
         text = _varied(turn.text, heard, random) if turn.asks else turn.text
-        yield Example("read", jobs.read(text, *context), output + reaction)
+        yield Example("read", jobs.read(text, *context), output + reaction, whole=turn.asks or bool(reaction))
 
 
 def _draw(life: Life, random: Random) -> Iterator[Example]:
@@ -106,7 +106,7 @@ def _answer(life: Life, heard: Mapping[str, str], random: Random) -> Iterator[Ex
         wanted = [passage_of(life, fact) for fact in [*needed, *(f for f in tied if random.random() < 0.85)]]
         changed = {facts[name].turn for fact in known if fact.relation != "repeats" for name in fact.others}
         asked = question.wording or _varied(question.text, heard, random)
-        size = random.choice([2, 3, 4, 5, 5, 6, 6])
+        size = random.choice([1, 2, 3, 3, 4, 5, 5])
         prompt = jobs.answer(asked, _shown([*wanted, *pool], max(size, len(wanted)), changed, random))
         if needed:
             yield Example("answer", prompt, question.reply)
@@ -140,7 +140,7 @@ def _shown(found: Sequence[tuple[int, str]], size: int, changed: set[int], rando
 
 
 def _reply_to(turn: Turn) -> str:
-    return f"I don't know {turn.reply}." if turn.asks and not turn.needs else turn.reply
+    return f"I don't know {turn.reply}." if turn.asks and not turn.needs else turn.reply or "Got it."
 
 
 def _varied(text: str, heard: Mapping[str, str], random: Random) -> str:

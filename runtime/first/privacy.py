@@ -14,7 +14,7 @@ from runtime.first.lookup import in_play
 from runtime.first.plan import Plan, Turn
 
 SURE = 0.7  # the least chance of an act that erases, or that starts the recording
-POSSIBLE = 0.15
+POSSIBLE, NEARLY_CERTAIN = 0.15, 0.9
 JUST_NOW = timedelta(minutes=10)
 NOTHING_ERASED = "I've erased nothing."
 NOT_OFF_RECORD = "We're off the record, so I can't keep that. Say, back on the record, and tell me again."
@@ -74,7 +74,7 @@ async def _request(memory: MemoryService, turn: Turn, reading: Reading) -> Plan 
     if looks_back:
         question = await _take_back(memory, turn, reading)
         return question if reading.act is Act.PRIVATE else replace(question, to_keep=turn.text)
-    if reading.act is Act.PRIVATE:
+    if reading.is_likely(Act.PRIVATE, NEARLY_CERTAIN):
         return Plan(NOT_KEPT, private=True)
     return Plan(MAY_BE_PRIVATE, to_keep=turn.text, private=True) if reading.privacy else None
 

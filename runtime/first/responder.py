@@ -11,6 +11,7 @@ from memory.words import terms
 from runtime.first import chat, commands, corrections, privacy, recount, statements
 from runtime.first.lookup import LONGEST_QUERY, gate
 from runtime.first.plan import NO_MEMORY, Plan, Turn, saying
+from runtime.first.privacy import NEARLY_CERTAIN
 from runtime.first.questions import UNSURE, Questions
 from runtime.trace import Trace
 
@@ -21,7 +22,6 @@ GREETING = "Hello! What's on your mind?"
 RECALLED = 5
 TELLING = (Act.TELL, Act.KEEP, Act.ALWAYS, Act.TODAY, Act.REMIND, Act.MISHEARD, Act.AMEND)
 STATING = (*TELLING, Act.YES, Act.NO, Act.CHAT)
-NEARLY_CERTAIN = 0.9
 
 
 class Responder:
