@@ -7,7 +7,6 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
 
 import numpy as np
 from sqlalchemy import ColumnElement, exists, func, select
@@ -104,7 +103,8 @@ class Drawing:
 
     async def _relate(self, user: str, memory: Memory, texts: list[str], embedded: Floats, background: bool) -> bool:
         seen = await self._database.read(user, facts.newest_id)
-        rivals = await self._database.read(user, self._rivals, memory, embedded[-len(texts) :]) if texts else []
+        current = texts and not memory.superseded_by  # an old wording, or what was replaced outright, changes nothing
+        rivals = await self._database.read(user, self._rivals, memory, embedded[-len(texts) :]) if current else []
         pairs = [(r.fact.text, texts[r.place]) if r.is_earlier else (texts[r.place], r.fact.text) for r in rivals]
         ties = [*zip(rivals, await stating.relate(self._model, pairs, background), strict=True)]
         return await self._database.write(user, _keep, memory, texts, embedded, ties, seen)
@@ -120,9 +120,9 @@ class Drawing:
             }
         sources, theirs, candidates = queries.by_id(scope, near - {memory.id}), facts.of(scope, near), []
         for source_id, chunks in facts.vectors_of(scope, [i for i in sources if i in theirs]).items():
-            is_earlier = _order(sources[source_id]) < _order(memory)
+            is_earlier = (sources[source_id].said_at, source_id) < (memory.said_at, memory.id)
             for fact, vector in zip(theirs[source_id], chunks[-len(theirs[source_id]) :], strict=True):
-                if not is_earlier or (fact.stands and not (memory.superseded_by or sources[source_id].superseded_by)):
+                if _counts(fact, sources[source_id], is_earlier):
                     candidates.append((fact, is_earlier, embedded @ vector))
         return [
             _Rival(place, fact, is_earlier)
@@ -155,9 +155,9 @@ def _keep(
     return True
 
 
-def _order(memory: Memory) -> tuple[datetime, bool, int]:
-    """The wording from before an edit has the same time and a higher id."""
-    return memory.said_at, not memory.superseded_by, memory.id
+def _counts(fact: Fact, source: Memory, is_earlier: bool) -> bool:
+    """A later fact counts even if it is outdated in its turn, but not if its words were taken back."""
+    return (fact.stands and not source.superseded_by) or not (is_earlier or fact.stands)
 
 
 def _supersede_if_spent(scope: Scope, memory: Memory) -> None:

@@ -41,7 +41,7 @@ def later(scope: Scope, facts: Iterable[Fact]) -> list[Fact]:
 
 def latest(scope: Scope, fact: Fact) -> Fact | None:
     """The end of the chain of facts that outdated this one. None if that has been erased."""
-    while fact.outdated:  # a later fact was said later, so there is no circle
+    while fact.outdated:  # `tie` makes no circle
         if not (following := later(scope, [fact])):
             return None
         fact = following[0]
@@ -84,7 +84,7 @@ def newest_id(scope: Scope) -> int:
 def tie(scope: Scope, earlier: Fact, relation: Relation, following: Fact) -> set[int]:
     """Returns the memories whose facts it outdated. Repeats are outdated together, and nothing overrules that."""
     now = {fact.id: fact for fact in _where(scope, _FACT.id, [earlier.id, following.id])}
-    if len(now) < 2 or now[earlier.id].outdated:
+    if len(now) < 2 or now[earlier.id].outdated or _leads_to(scope, now[following.id], earlier.id):
         return set()
     later_id: int | None = following.id
     if relation == "repeats" and (same := now[following.id]).relation in OUTDATING:
@@ -123,6 +123,13 @@ def drop(scope: Scope, memory_id: int) -> None:
     """For a memory that is reworded. Its new facts will outdate again whatever they should."""
     pass_on(scope, [memory_id], revive=True)
     scope.connection.execute(delete(drawn_facts).where(_FACT.memory_id == memory_id))
+
+
+def _leads_to(scope: Scope, fact: Fact, other_id: int) -> bool:
+    step = [fact]
+    while step and step[0].id != other_id:
+        step = later(scope, step)
+    return bool(step)
 
 
 def _set(scope: Scope, facts: Iterable[Fact], relation: Relation | None, later_id: int | None) -> None:

@@ -78,6 +78,7 @@ class MemoryService(Browsing):
         self.min_score = reranking.MIN_SCORE if min_score is None else min_score
         self.model_name = clara.name if clara else encoders.DENSE_MODEL
         idle = scheduler.idle if scheduler else Beacon(data).idle
+        self._live = scheduler.live if scheduler else contextlib.nullcontext
         self._classifier: gate.Classifier = clara.is_filler if clara else gate.by_embedding
         self._indexes = Indexes(clara.identity if clara else None)
         self.model = TrainedModel(jobs.BASE, jobs.ADAPTER, scheduler)
@@ -172,9 +173,10 @@ class MemoryService(Browsing):
         if not self.local:
             raise AdapterError("Enrichment needs the local model, and none is loaded.")
         text, classifier = drafts.storable(text), self._classifier
-        return await enrich(
-            self.local, text, classifier=classifier, max_summary_tokens=max_summary_tokens, background=False
-        )
+        with self._live():  # or background work would start between each two of its steps
+            return await enrich(
+                self.local, text, classifier=classifier, max_summary_tokens=max_summary_tokens, background=False
+            )
 
     async def recall(self, user: str, query: str, **options: Any) -> list[Hit]:
         """The hits alone, of a `search` with these options."""

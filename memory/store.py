@@ -54,8 +54,8 @@ def repeated(scope: Scope, draft: Draft, anywhere: bool) -> Memory | None:
         holds_all = (old.session_id, old.source) == (new.session_id, draft.row["source"]) and all(
             old.metadata.get(name) == value for name, value in new.metadata.items() if name != "timestamp"
         )
-        outdated = any(fact.outdated for fact in facts.of(scope, [old.id])[old.id])
-        if (anywhere or holds_all) and (not dated or old.said_at.date() == day) and not outdated:
+        overtaken = any(fact.relation not in (None, "repeats") for fact in facts.of(scope, [old.id])[old.id])
+        if (anywhere or holds_all) and (not dated or old.said_at.date() == day) and not overtaken:
             return old
     return None
 

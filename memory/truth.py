@@ -43,7 +43,7 @@ def in_order(scope: Scope, hits: list[Hit], question: Question, facts_only: bool
             latest = stated(latest) if facts_only else latest
             ahead = [latest] if latest.text and (latest.id in by_id or not filtered) else []
         else:
-            later = _outdating(scope, held[hit.memory.id])
+            later = _outdating(scope, held[hit.memory.id], question)
             ahead = [stated(each) if facts_only else each for each in later if each.id in by_id or not filtered]
         for memory in (*ahead, hit.memory):
             placed.setdefault(memory.id, replace(by_id.get(memory.id, Hit(memory, 0)), score=hit.score))
@@ -57,9 +57,10 @@ def may_answer(scope: Scope, memory: Memory, question: Question) -> bool:
     return question.past_tense and set(question.terms).isdisjoint(words.terms(queries.latest(scope, memory).text))
 
 
-def _outdating(scope: Scope, held: list[Fact]) -> list[Memory]:
-    """The memories whose facts have taken the place of some of these."""
-    ends = [facts.latest(scope, fact) for fact in held if fact.outdated]
+def _outdating(scope: Scope, held: list[Fact], question: Question) -> list[Memory]:
+    """The memories whose facts have taken the place of those of these that the question is about."""
+    asked = [fact for fact in held if not set(question.terms).isdisjoint(words.terms(fact.text))] or held
+    ends = [facts.latest(scope, fact) for fact in asked if fact.outdated]
     return [
         each for each in queries.by_id(scope, {end.memory_id for end in ends if end}).values() if not each.superseded_by
     ]
