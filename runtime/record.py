@@ -95,7 +95,7 @@ class Record:
         """Store what was heard of the reply to the words last kept."""
         reply.sources, capture = reply.used, None
         if said := self._said:
-            answer = "" if plan.excuse else reply.text
+            answer = "" if plan.excuse else reply.text.removeprefix(plan.opening * plan.reacts).strip()
             exchange = replace(self._exchange(turn, plan), reply=answer, used=reply.used, given=reply.given)
             held = self._memory.hold(self._user)
             capture = self._capture(held, partial(self._memory.capture_reply, held, exchange, said.id))

@@ -24,7 +24,7 @@ async def plan(memory: MemoryService, turn: Turn, reading: Reading) -> Plan | No
     if not (meant := reading.wording) or terms(meant) == terms(turn.last_line):
         return Plan(WHICH_PART, keep=turn.text)
     mended = [each for each in await in_play(memory, turn) if each.role == "user" and _restates(meant, each)][:1]
-    plan = Plan(_read_back(meant, mended[0].text if mended else ""), keep=meant, corrects=True)
+    plan = Plan(_read_back(meant, mended[0].text if mended else ""), keep=meant, corrects=True, reacts=True)
     misheard = mended == [turn.last_kept()] and reading.is_likely(Act.MISHEARD, privacy.SURE)
     if misheard and (erasure := await privacy.undoing(memory, turn, mended)):
         return replace(plan, erase=erasure)

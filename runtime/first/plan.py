@@ -90,6 +90,7 @@ class Plan:
     query: str = ""  # the turn, worded to stand alone
     personal: bool = False  # the question is about the user
     excuse: bool = False  # the reply is about the store being down, which is not worth remembering
+    reacts: bool = False  # `opening` is only a reaction, which is not worth remembering either
     erase: Erasure | None = None
     to_confirm: Erasure | None = None  # what a yes in the next turn would erase
     to_keep: str = ""  # words that are kept only if the next turn says not to forget them

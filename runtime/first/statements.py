@@ -24,9 +24,11 @@ def plan(turn: Turn, reading: Reading) -> Plan:
         promise = "I'll remember that for today" if reading.act is Act.TODAY else "I'll remember that"
         costly = reading.wording and any(map(str.isdigit, reading.wording))  # to mishear
         opening = f"{promise}: “{wording.sentence(reading.wording)}”" if costly else f"{promise}."
-        return Plan(opening, keep=words, durability=durability)
+        return Plan(opening, keep=words, durability=durability, reacts=True)
     reaction = "" if check.CLAIMS_ACTION.search(reading.reaction) else reading.reaction
-    plan = Plan(reaction or wording.varied(NODS, turn.text, turn.last_reply), deep="optional", keep=turn.text)
+    plan = Plan(
+        reaction or wording.varied(NODS, turn.text, turn.last_reply), deep="optional", keep=turn.text, reacts=True
+    )
     if _adds(reading.wording, turn.text) and _loses_nothing(reading.wording, turn.text):
         return replace(plan, keep=reading.wording, query=reading.wording)
     return replace(plan, answers=turn.open_question)
