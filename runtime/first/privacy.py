@@ -16,6 +16,7 @@ from runtime.first.plan import Plan, Turn
 SURE = 0.7  # the least chance of an act that erases, or that starts the recording
 POSSIBLE, NEARLY_CERTAIN = 0.15, 0.9
 JUST_NOW = timedelta(minutes=10)
+SPEAK_OF_KEEPING = ("data", "help")  # stock replies
 NOTHING_ERASED = "I've erased nothing."
 NOT_OFF_RECORD = "We're off the record, so I can't keep that. Say, back on the record, and tell me again."
 OFF = "We're off the record. I'll keep nothing until you say, back on the record."
@@ -34,9 +35,9 @@ async def obey(memory: MemoryService, turn: Turn, reading: Reading) -> Plan | No
 def disclaimed(plan: Plan, turn: Turn, reading: Reading | None = None) -> Plan:
     """Where the user may think that they have had something erased, a bare "Okay" would sound as if they had."""
     may_have_asked = reading and reading.chances[Act.FORGET] + reading.chances[Act.WIPE] >= POSSIBLE
-    return (
-        replace(plan, opening=f"{NOTHING_ERASED} {plan.opening}".strip()) if turn.to_confirm or may_have_asked else plan
-    )
+    if not (turn.to_confirm or may_have_asked):
+        return plan
+    return replace(plan, opening=f"{NOTHING_ERASED} {plan.opening}".strip())
 
 
 async def _request(memory: MemoryService, turn: Turn, reading: Reading) -> Plan | None:
@@ -52,10 +53,7 @@ async def _request(memory: MemoryService, turn: Turn, reading: Reading) -> Plan 
             return Plan("We're back on the record.", off_record=False)
         case Act.ON | Act.STATUS:
             return Plan(OFF if turn.off_record else RECORDING, private=True)
-        case Act.CHAT if turn.off_record and reading.wording in (
-            "data",
-            "help",
-        ):  # their stock replies speak of keeping
+        case Act.CHAT if turn.off_record and reading.wording in SPEAK_OF_KEEPING:
             return Plan(OFF, private=True)
         case Act.WIPE:
             erasure = _with_unsaved(await memory.erasure_of_all(turn.user), await memory.unsaved(turn.user))
