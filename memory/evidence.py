@@ -16,8 +16,8 @@ from memory.question import Question
 from memory.ranking import Probe
 from memory.records import Fact, Memory
 
-_MOST, _MOST_WORDS = 5, 150  # the model's time grows with what it reads
-_BEHIND = 0.4  # how far a passage's score may fall behind the best
+_MOST, _MOST_WORDS = 6, 160  # the model's time grows with what it reads
+_BEHIND = 0.55  # how far a passage's score may fall behind the best
 _KEYWORDS, _IN_PERIOD = 0.15, 0.1  # beside a cosine
 _UNDRAWN = 6  # of the memories that the finder has yet to see: so many of the latest, and of the best
 _PIECES = 4  # of each of those

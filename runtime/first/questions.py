@@ -1,11 +1,12 @@
 """The first response to a question: from the memory if it is about the user, and otherwise from a model."""
 
+import asyncio
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from memory import sentences
-from memory.language import matching
+from memory.language import finder
 from memory.language.reading import ASKING, Act, Reading
 from memory.records import Hit, StoreError
 from memory.service import MemoryService
@@ -23,8 +24,9 @@ MOST_ANSWERED = 3
 WORTH_A_LOOK, PERSONAL = 0.05, 0.3  # chances that only the user could have told it
 UNSURE = "I'm not sure about that."
 CANNOT_JUDGE = "I don't know what's safe there. Please ask someone qualified, such as a pharmacist."
-NO_OTHERS = "I don't know of any other allergies."
-ALLERGIES = "an allergy or a food intolerance"
+NO_OTHERS = "Do check for any other allergies."
+ALLERGIES = "Who has an allergy or a food intolerance?"
+AN_ALLERGY = 0.32  # the least cosine with that
 
 
 class Questions:
@@ -67,10 +69,10 @@ class Questions:
 
     async def _caution(self, turn: Turn, question: str, closing: str) -> Plan:
         """Anyone's allergy comes first, and the local model, which says yes as readily as no, is not asked."""
-        passages = await self._memory.evidence(turn.user, f"Who has {ALLERGIES}?", turn.zone)
-        told = [(each.memory, text) for each in reversed(passages) for text in each.standing]
-        chances = await matching.chances(self._memory.model, ALLERGIES, [text for _, text in told])
-        allergies = [each for each, chance in zip(told, chances, strict=True) if chance >= PERSONAL]
+        passages = await self._memory.evidence(turn.user, ALLERGIES, turn.zone)
+        told = [(each.memory, text) for each in passages for text in each.standing]
+        wanted, *vectors = await asyncio.to_thread(finder.embed, [ALLERGIES, *(text for _, text in told)])
+        allergies = [each for each, vector in zip(told, vectors, strict=True) if vector @ wanted >= AN_ALLERGY]
         plan = recount.telling([memory for memory, _ in allergies], " ".join(text for _, text in allergies))
         if turn.has_deep:
             opening = plan.opening or wording.subject(question)

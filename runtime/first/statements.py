@@ -20,7 +20,7 @@ def plan(turn: Turn, reading: Reading) -> Plan:
     if reading.act is Act.REMIND:
         return Plan(NO_REMINDERS, keep=reading.wording or turn.text)
     if durability := DURABILITIES.get(reading.act):
-        words = reading.wording if _adds(reading.wording, turn.text) else turn.text
+        words = reading.wording if _adds(reading.wording, turn) else turn.text
         promise = "I'll remember that for today" if reading.act is Act.TODAY else "I'll remember that"
         costly = reading.wording and any(map(str.isdigit, reading.wording))  # to mishear
         opening = f"{promise}: “{wording.sentence(reading.wording)}”" if costly else f"{promise}."
@@ -29,13 +29,15 @@ def plan(turn: Turn, reading: Reading) -> Plan:
     plan = Plan(
         reaction or wording.varied(NODS, turn.text, turn.last_reply), deep="optional", keep=turn.text, reacts=True
     )
-    if _adds(reading.wording, turn.text) and _loses_nothing(reading.wording, turn.text):
+    if _adds(reading.wording, turn) and _loses_nothing(reading.wording, turn.text):
         return replace(plan, keep=reading.wording, query=reading.wording)
     return replace(plan, answers=turn.open_question)
 
 
-def _adds(standalone: str, said: str) -> bool:
-    return not set(terms(standalone)) <= set(terms(said))
+def _adds(standalone: str, turn: Turn) -> bool:
+    """Whether it says more than the turn does, and only what the exchange before it said."""
+    added = set(terms(standalone)) - set(terms(turn.text))
+    return bool(added) and added <= set(terms(f"{turn.last_line} {turn.last_reply}"))
 
 
 def _loses_nothing(standalone: str, said: str) -> bool:
