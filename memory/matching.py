@@ -31,7 +31,9 @@ async def described(
     others = [(m, one) for m in near if m.id > 0 for one in sentences.split(m.text) if (m, one) not in holding]
     # A bare name says nothing of whose it is, so there is nothing to judge.
     if not words.STOP_WORDS.isdisjoint(words.words(question.text)):
-        holding = await _judged(model, question.text, holding, _HOLDING)
+        asked = [(m, one) for m, one in holding if m.role == "user" and not sentences.told(m)]
+        holding = await _judged(model, question.text, [each for each in holding if each not in asked], _HOLDING)
+        holding += asked if holding else []  # a question about it may give it away, and tells nothing else
     return _cut(holding + await _judged(model, question.text, others[:_MOST_GUESSED], _GUESSED))
 
 

@@ -8,7 +8,6 @@ from memory.language import jobs
 from memory.language.grounding import grounded, signed
 
 _MOST_TOKENS = 32
-_MOST_DOUBT = 0.3  # the chance that it would have found no answer
 
 
 @dataclass(frozen=True)
@@ -20,9 +19,8 @@ class Answer:
 
 
 async def answer(model: TrainedModel, question: str, passages: Sequence[str]) -> Answer:
-    [written] = await model.write([jobs.answer(question, passages)], _MOST_TOKENS, [jobs.NOTHING])
+    [written] = await model.write([jobs.answer(question, passages)], _MOST_TOKENS)
     source, (first, _, rest) = " ".join([*passages, question]), written.text.partition(" ")
     if first == jobs.NOTHING:
         return Answer(unknown=rest if grounded(rest, question) else "")
-    sure = written.chances[jobs.NOTHING] < _MOST_DOUBT
-    return Answer(signed(written.text, source)) if passages and sure and grounded(written.text, source) else Answer()
+    return Answer(signed(written.text, source)) if passages and grounded(written.text, source) else Answer()

@@ -55,6 +55,8 @@ class Responder:
             return Plan(NO_MEMORY, private=True)
         await gate(self._memory, turn, trace)
         plan = privacy.disclaimed(await self._by_act(turn, reading, trace), turn, reading)
+        if not plan.keep and any(map(sentences.stated, sentences.split(turn.text)[:-1])):
+            plan = replace(plan, keep=turn.text)  # "My dog is Biscuit. What time is it?"
         return replace(plan, asks=reading.act not in STATING, states=_states(turn, reading))
 
     async def _by_act(self, turn: Turn, reading: Reading, trace: Trace) -> Plan:

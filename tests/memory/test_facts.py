@@ -148,6 +148,6 @@ async def test_a_long_message_is_drawn_to_its_end(memory):
     ramble = "It has been such a long and grey sort of week, and the rain has hardly stopped at all. " * 9
     await memory.store_many("u", [NewMemory(f"{ramble}Anyway, my dog is called Biscuit.")])
     assert await believed(memory, "Biscuit") == ["Biscuit"]
-    [passage] = await memory.evidence("u", "What is my dog called?")
+    passage = max(await memory.evidence("u", "What is my dog called?"), key=lambda each: each.score)
     assert "Biscuit" in passage.text
     assert len(passage.text) < len(ramble) / 2

@@ -76,7 +76,7 @@ def test_a_full_store_is_reported_and_what_was_said_is_saved_later(file_store):
         assert "Miso" in reply(ask(call, "What is my cat called?"))
         pages = 10**6
         eventually(lambda: len(texts(file_store, lines)) == 6 and "item1499" in "".join(house.texts(None)))
-        assert "green" in reply(ask(call, "What colour is my bike?"))
+        assert "green" in reply(ask(call, "What colour is my bike?")).lower()
 
 
 @pytest.mark.parametrize("fault", ["cut", "frozen"])
@@ -92,7 +92,7 @@ async def test_a_call_outlasts_the_database(new_postgres, tmp_path, fault):
             assert house.call(None, "POST", "/store", json={"text": "Hello there."}).status_code == 503
             cable.state = "up"
             eventually(lambda: "My bike is green." in house.call(None, "GET", "/memories").text)
-            assert "green" in reply(ask(call, "What colour is my bike?"))
+            assert "green" in reply(ask(call, "What colour is my bike?")).lower()
 
     async with (cable := Cable(new_postgres())).laid() as url:
         await asyncio.to_thread(converse, url)

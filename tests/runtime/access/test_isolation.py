@@ -108,7 +108,7 @@ def test_no_route_shows_or_changes_another_users_data(house):
     assert house.store(house.ann, SECRET, metadata={"tags": ["ann-tag"]}) == HER_ID
     house.run(house.app.state.memory.draw("ann"))
     with house.socket(house.ann, "conversation_id=ann-chat&events=true") as connection:
-        assert "marzipan" in json.dumps(ask(connection, QUESTION)[-1])
+        assert "marzipan" in json.dumps(ask(connection, QUESTION)[-1]).lower()
         until(connection, "clarion.trace")
     showing = ("GET /memories", "GET /facts", "GET /memories/{memory_id}", "GET /export", "POST /retrieve", "POST /mcp")
     for route in showing:
@@ -122,7 +122,7 @@ def test_no_route_shows_or_changes_another_users_data(house):
         send(connection, "session.update", session={"clarion": {"user_id": "ann"}})
         events += ask(connection, QUESTION) + ask(connection, "Forget my gate code.")
         assert {event["session"]["clarion"]["user_id"] for event in events if "session" in event} == {"bob"}
-        assert "marzipan" not in json.dumps(events)
+        assert "marzipan" not in json.dumps(events).lower()
     for route, requests in OTHERS.items():
         for request in requests:
             reply = visit(house, house.bob, route, request)

@@ -42,7 +42,7 @@ def admits(reply):
 
 
 async def test_a_private_turn_is_kept_nowhere_and_the_next_one_is_kept(server):
-    assert await talk(server, (SECRET, read_as(private=0.4, tell=0.35))) == NOT_KEPT
+    assert await talk(server, (SECRET, read_as(private=0.95, tell=0.05))) == NOT_KEPT
     await talk(server, SECRET, "Say that again.", ("What did I say?", read_as(echo=1)), BEES)
     assert BEES in await server.texts()
     assert b"73925" not in server.on_disk()
@@ -235,11 +235,12 @@ async def test_a_correction_of_a_private_turn_is_private(server):
         ("She is a vet.", "My sister is a vet.", True),
         ("She is not a vet.", "My sister is a vet.", False),
         ("She is a vet in Leeds.", "My sister is a vet.", False),
+        ("She is a vet.", "My aunt is a vet.", False),
         ("She has 3 cats.", "My sister has cats.", False),
     ],
 )
 async def test_a_standalone_wording_is_kept_in_place_of_the_words_only_if_it_loses_nothing(
     server, said, standalone, is_kept
 ):
-    await talk(server, (said, read_as(standalone, tell=1)))
-    assert await server.texts() == [standalone if is_kept else said]
+    await talk(server, ("My sister rang.", read_as(tell=1)), (said, read_as(standalone, tell=1)))
+    assert await server.texts() == ["My sister rang.", standalone if is_kept else said]

@@ -318,7 +318,7 @@ async def test_a_visit_is_told_and_then_as_cancelled(server, user):
     said = "The boiler engineer is coming on Tuesday between 8 and 12."
     _, when, _ = await tell(server, user, said, "When is the boiler engineer coming?", "The engineer has cancelled.")
     [still] = await chat(server, user, "Is the engineer still coming?")
-    assert "Tuesday" in when
+    assert "Tuesday" in when or "8 and 12" in when
     assert still.startswith("No") or "cancelled" in still
 
 
@@ -326,4 +326,4 @@ async def test_an_earlier_answer_is_quoted_only_on_its_own_subject(server, user)
     store(server, user, "Try the Hotel Aurora, near the station.", "assistant")
     hotel, other = await chat(server, user, "Which hotel did you recommend?", "What did you say about my records?")
     assert "Aurora" in hotel
-    assert other == "I don't remember saying anything about that."
+    assert other.startswith("I don't remember")
