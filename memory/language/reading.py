@@ -7,10 +7,12 @@ from enum import StrEnum
 from llm_adapters.trained import TrainedModel, Written
 from memory.language import jobs
 from memory.language.grounding import grounded, signed
+from memory.words import terms
 
 _MOST_TOKENS = 56
 _OVERLAP, _MOST_MIDDLES = 16, 8  # words, and stretches of a long turn
 _MAY_BE_PRIVATE = 0.15
+_SURE_OF_MOOD = 0.5  # a plain nod is better than "that's great" to bad news
 
 
 class Act(StrEnum):
@@ -76,4 +78,6 @@ def parse(written: Written, turn: str, context: str) -> Reading:
         signed(text.strip(), source) if grounded(text.strip(), source, first_word=False) else ""
         for text in (wording, reaction)
     )
+    if written.certainty < _SURE_OF_MOOD and set(terms(reaction)).isdisjoint(terms(turn)):  # a read-back has no mood
+        reaction = ""
     return Reading(act, written.chances, wording, head.endswith(jobs.ALSO_STATES), reaction)
