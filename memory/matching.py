@@ -6,6 +6,7 @@ from dataclasses import replace
 from llm_adapters.trained import TrainedModel
 from memory import excerpts, queries, sentences, words
 from memory.database import Database, Scope
+from memory.evidence import Passage
 from memory.language import matching
 from memory.question import Question
 from memory.records import DERIVED, Filters, Memory
@@ -13,11 +14,12 @@ from memory.schema import memories
 
 # The least chance that a sentence is meant: one that holds all the description's words, and one that does not.
 _HOLDING, _GUESSED = 0.3, 0.7
+_NEAR = 0.35  # the finder's score
 _MOST_GUESSED = 40  # sentences
 
 
 async def described(
-    database: Database, model: TrainedModel, user: str, question: Question, near: Sequence[Memory]
+    database: Database, model: TrainedModel, user: str, question: Question, near: Sequence[Passage]
 ) -> list[Memory]:
     """Memories with a sentence that holds the description's words and is about the same thing.
 
@@ -28,13 +30,18 @@ async def described(
     holding = [(m, one) for m in holders for one in sentences.split(m.text) if wanted <= set(words.terms(one))]
     if not wanted:
         return _cut(holding)
-    others = [(m, one) for m in near if m.id > 0 for one in sentences.split(m.text) if (m, one) not in holding]
+    nearby = {each.memory.id: each.memory for each in near if each.memory.id > 0}.values()
+    others = [(m, one) for m in nearby for one in sentences.split(m.text) if (m, one) not in holding]
     # A bare name says nothing of whose it is, so there is nothing to judge.
     if not words.STOP_WORDS.isdisjoint(words.words(question.text)):
         asked = [(m, one) for m, one in holding if m.role == "user" and not sentences.told(m)]
         holding = await _judged(model, question.text, [each for each in holding if each not in asked], _HOLDING)
         holding += asked if holding else []  # a question about it may give it away, and tells nothing else
-    return _cut(holding + await _judged(model, question.text, others[:_MOST_GUESSED], _GUESSED))
+    meant = holding + await _judged(model, question.text, others[:_MOST_GUESSED], _GUESSED)
+    # The nearest may be it in quite other words. "My phone number" is near "my passport number", and is not.
+    best = sorted(near, key=lambda each: -each.score)[:1]
+    unlike = [each for each in best if each.score >= _NEAR and wanted.isdisjoint(words.terms(each.text))]
+    return _cut(meant or [(m, one) for m, one in others for each in unlike if m == each.memory and one in each.text])
 
 
 def _holders(scope: Scope, question: Question) -> tuple[list[Memory], set[str]]:

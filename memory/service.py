@@ -261,7 +261,7 @@ class MemoryService(Browsing):
         await self._captures.flush(user)
         question = understand(drafts.storable(query), timezone)
         near = await self.evidence(user, query, timezone) if guess else []
-        return await matching.described(self.database, self.model, user, question, [each.memory for each in near])
+        return await matching.described(self.database, self.model, user, question, near)
 
     async def erasure(
         self,

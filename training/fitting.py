@@ -28,7 +28,7 @@ def adapted(base: PreTrainedModel, rank: int, modules: list[str], start: Path | 
     if start:
         set_peft_model_state_dict(model, load_file(start))
     for module in model.modules():  # or peft would copy every input to float32, only for autocast to copy it back
-        module.cast_input_dtype_enabled = False
+        module.cast_input_dtype_enabled = False  # type: ignore[assignment]
     return model.eval()  # dropout costs a CPU more than it gives in so few passes
 
 

@@ -21,7 +21,7 @@ NOTHING_ERASED = "I've erased nothing."
 NOT_OFF_RECORD = "We're off the record, so I can't keep that. Say, back on the record, and tell me again."
 OFF = "We're off the record. I'll keep nothing until you say, back on the record."
 RECORDING = "I'm keeping what you tell me. You can ask me to forget any of it, or to go off the record."
-NOT_KEPT = "I haven't kept that. Otherwise we're still on the record."
+NOT_KEPT = "I haven't kept those last words. Anything before them is still stored, and we're still on the record."
 MAY_BE_PRIVATE = "That may be private, so I haven't kept it yet. Shall I forget that?"
 
 
