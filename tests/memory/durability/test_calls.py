@@ -88,7 +88,7 @@ async def test_a_call_outlasts_the_database(new_postgres, tmp_path, fault):
             cable.state = fault
             assert reply(ask(call, "What is my cat called?")) == NO_MEMORY
             assert NO_MEMORY not in reply(ask(call, "What is the capital of France?"))
-            assert reply(ask(call, "My bike is green.")) == NO_MEMORY
+            assert reply(ask(call, "My bike is green.")) == NOT_SAVING
             assert house.call(None, "POST", "/store", json={"text": "Hello there."}).status_code == 503
             cable.state = "up"
             eventually(lambda: "My bike is green." in house.call(None, "GET", "/memories").text)
