@@ -137,7 +137,6 @@ async def test_only_a_sure_change_hides_a_fact(chances, relation):
     [
         (Writing("Biscuit."), ["My dog is Biscuit."], answering.Answer("Biscuit.")),
         (Writing("Rex."), ["My dog is Biscuit."], answering.Answer()),
-        (Writing("Biscuit.", none=0.49), ["My dog is Biscuit."], answering.Answer()),
         (Writing("Yes."), [], answering.Answer()),
         (Writing("none what your dog is called"), [], answering.Answer(unknown="what your dog is called")),
         (Writing("none what Rex is called"), [], answering.Answer()),

@@ -70,7 +70,7 @@ def test_words_are_kept_and_answered_when_the_microphone_is_closed_at_once(visit
     visitor.button("Stop talking").click()
     expect(visitor.replies.locator(".words p")).to_be_visible()
     expect(visitor.page.locator(".user[data-fate=kept]")).to_contain_text("green")
-    assert "bicycle is green" in visitor.stored()[-1]
+    assert all(word in visitor.stored()[-1] for word in ("bicycle", "green"))  # Whisper may write "bicycle's"
 
 
 def test_push_to_talk_sends_sound_only_while_the_space_bar_is_held(visitor):
