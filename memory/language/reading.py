@@ -25,7 +25,7 @@ class Act(StrEnum):
     TIME, DATE, UNTIL, SUM, SPELL = "time", "date", "until", "sum", "spell"
 
 
-ASKING = (Act.ASK, Act.WORLD, Act.FOOD, Act.RISK)
+_ASKING = (Act.ASK, Act.WORLD, Act.FOOD, Act.RISK)
 PRIVACY = (Act.PRIVATE, Act.OFF, Act.SCRATCH)
 
 
@@ -41,6 +41,11 @@ class Reading:
 
     def is_likely(self, act: Act, least: float) -> bool:
         return self.chances[act] >= least
+
+    @property
+    def question(self) -> str:
+        """Its wording, if that is a question's."""
+        return self.wording if self.act in _ASKING else ""
 
     @property
     def privacy(self) -> Act | None:
@@ -64,8 +69,7 @@ async def standalone(model: TrainedModel, query: str, dialogue: Sequence[str]) -
     """The query with what it leans on put in. `dialogue` is the latest utterances, oldest first."""
     if not dialogue:
         return query
-    reading = await read(model, query, *dialogue[-2:])
-    return (reading.wording if reading.act in ASKING else "") or query
+    return (await read(model, query, *dialogue[-2:])).question or query
 
 
 def parse(written: Written, turn: str, context: str) -> Reading:

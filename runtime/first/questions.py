@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from memory import sentences
 from memory.language import finder
-from memory.language.reading import ASKING, Act, Reading
+from memory.language.reading import Act, Reading
 from memory.records import Hit, StoreError
 from memory.service import MemoryService
 from memory.words import terms
@@ -34,7 +34,7 @@ class Questions:
         self._memory, self._local = memory, local
 
     async def plan(self, turn: Turn, reading: Reading, trace: Trace) -> Plan:
-        question = (reading.wording if reading.act in ASKING else "") or turn.text
+        question = reading.question or turn.text
         personal = reading.act in (Act.ASK, Act.RECAP, Act.AGENDA, Act.UNTIL) or reading.is_likely(Act.ASK, PERSONAL)
         try:
             plan = await self._from_memory(turn, reading, question[-LONGEST_QUERY:], personal, trace)
